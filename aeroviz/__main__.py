@@ -1,0 +1,3 @@
+from aeroviz.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""Options and terminal output that the commands share."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aeroviz.core.progress import reporting
+
+CaseArgument = Annotated[str, typer.Argument(metavar="CASE", help="A case, as `list` names it.")]
+WorkspaceOption = Annotated[
+    Path, typer.Option("--workspace", metavar="DIR", help="The folder with models/ and data/.")
+]
+SpeciesOption = Annotated[str, typer.Option("--species", help="pm1, pm25 or pm10.")]
+PeriodOption = Annotated[
+    str | None, typer.Option("--period", help="A name, FROM..TO in local dates, or last-7d.")
+]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+
+_QUIET_SECONDS = 1.0
+_LOG_EVERY_SECONDS = 10.0
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def progress_on_stderr() -> Iterator[None]:
+    """A bar on a terminal, an occasional line in a log, and nothing for quick work."""
+    on_terminal = sys.stderr.isatty()
+    next_update = time.monotonic() + _QUIET_SECONDS
+
+    def show(task: str, done: int, total: int) -> None:
+        nonlocal next_update
+        if on_terminal and done >= total:
+            sys.stderr.write("\r\x1b[K")
+        elif time.monotonic() >= next_update:
+            filled = 24 * done // max(total, 1)
+            bar = f"\r\x1b[K{'━' * filled}{'·' * (24 - filled)} {done}/{total} {task}\r"
+            sys.stderr.write(bar if on_terminal else f"{task}: {done}/{total}\n")
+            next_update = time.monotonic() + (0.1 if on_terminal else _LOG_EVERY_SECONDS)
+
+    with reporting(show):
+        yield

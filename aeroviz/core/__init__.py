@@ -1,0 +1,1 @@
+"""Variables, grids, the two data shapes and errors: what every other layer shares."""

@@ -1,0 +1,48 @@
+"""Writing files whole or not at all, and naming cached results by what they were made from."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from aeroviz.core.version import __version__
+
+
+def cache_folder() -> Path:
+    """Where derived data lives. All of it can be deleted at any time."""
+    return Path(os.environ.get("AEROVIZ_CACHE") or platformdirs.user_cache_dir("aeroviz"))
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `target` only if the block finishes."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def digest(*parts: object) -> str:
+    """A cache key for this version and these parts: bytes, or values with a complete `repr`."""
+    hasher = hashlib.sha256(__version__.encode())
+    for part in parts:
+        data = part if isinstance(part, bytes) else repr(part).encode()
+        hasher.update(len(data).to_bytes(8, "little"))
+        hasher.update(data)
+    return hasher.hexdigest()[:32]
+
+
+def file_stamp(path: Path) -> tuple[object, ...]:
+    """Changes whenever the file, or any file in the folder, does."""
+    if path.is_dir():
+        return tuple(file_stamp(member) for member in sorted(path.iterdir()))
+    status = path.stat()
+    # The change time catches an edit that keeps the size and restores the modification time.
+    return (str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -1,0 +1,201 @@
+"""A rectangular grid in any projection, and sampling it at points."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.files import digest
+
+if TYPE_CHECKING:
+    import pyproj
+
+LONLAT = "lonlat"
+EARTH_RADIUS_KM = 6371.0
+MOST_CELLS = 30_000_000
+# A lone row or column does not say how wide it is; these are about a CAMS Europe cell.
+_LONE_CELL_DEGREES = 0.1
+_LONE_CELL_METRES = 10_000.0
+
+
+@cache
+def _transformer(crs: str) -> "pyproj.Transformer":
+    import pyproj  # Slow to import, and a longitude-latitude grid never needs it.
+
+    projected = pyproj.CRS(crs)
+    # Models place latitudes on their own sphere as they are: no datum shift may be applied.
+    geographic = projected.source_crs if projected.is_derived else projected.geodetic_crs
+    return pyproj.Transformer.from_crs(geographic, projected, always_xy=True)
+
+
+def distance_km(lon1: ArrayLike, lat1: ArrayLike, lon2: ArrayLike, lat2: ArrayLike) -> np.ndarray:
+    """Great-circle distance, with numpy's broadcasting."""
+    lon1, lat1, lon2, lat2 = (np.radians(angle) for angle in (lon1, lat1, lon2, lat2))
+    chord = (
+        np.sin((lat2 - lat1) / 2) ** 2
+        + np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
+    )
+    return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.clip(chord, 0, 1)))
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Bilinear weights from a grid to points. A point outside the grid gets NaN."""
+
+    corners: np.ndarray  # (4, point) indices into the flattened grid
+    weights: np.ndarray  # (4, point)
+    inside: np.ndarray
+    shape: tuple[int, ...]
+
+    def __call__(self, fields: np.ndarray) -> np.ndarray:
+        """(..., y, x) to (..., *the points' shape)."""
+        leading = fields.shape[:-2]
+        flat = fields.reshape(*leading, fields.shape[-2] * fields.shape[-1])
+        sampled = np.take(flat, self.corners[0], axis=-1) * self.weights[0]
+        for corner, weight in zip(self.corners[1:], self.weights[1:], strict=True):
+            sampled += np.take(flat, corner, axis=-1) * weight
+        return sampled.reshape(*leading, *self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Cell centres along two rising axes: degrees for `LONLAT`, else the units of `crs`."""
+
+    crs: str
+    x: np.ndarray
+    y: np.ndarray
+
+    def __post_init__(self) -> None:
+        for name in ("x", "y"):
+            axis = np.asarray(getattr(self, name), dtype=np.float64)
+            if axis.ndim != 1 or not axis.size or not np.all(np.diff(axis) > 0):
+                raise AeroVizError(f"a grid's {name} axis must rise from cell to cell")
+            object.__setattr__(self, name, axis)
+        if self.x.size * self.y.size > MOST_CELLS:
+            raise AeroVizError(
+                f"a grid of {self.y.size} × {self.x.size} is past the limit of {MOST_CELLS:,} cells"
+            )
+
+    @classmethod
+    def from_bounds(
+        cls, *, south: float, north: float, west: float, east: float, shape: tuple[int, int]
+    ) -> "Grid":
+        """A longitude-latitude grid whose outer cell edges are the bounds."""
+        rows, columns = shape
+        return cls(
+            LONLAT,
+            west + (np.arange(columns) + 0.5) * (east - west) / columns,
+            south + (np.arange(rows) + 0.5) * (north - south) / rows,
+        )
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Grid":
+        return cls(stored["crs"], np.array(stored["x"]), np.array(stored["y"]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"crs": self.crs, "x": self.x.tolist(), "y": self.y.tolist()}
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.crs, self.x.tobytes(), self.y.tobytes())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Grid) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"Grid({self.y.size} × {self.x.size}, {self.key})"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.y.size, self.x.size
+
+    @cached_property
+    def edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cell edges along x and along y."""
+        lone = _LONE_CELL_DEGREES if self.crs == LONLAT else _LONE_CELL_METRES
+        return _edges(self.x, lone), _edges(self.y, lone)
+
+    @cached_property
+    def lonlat(self) -> tuple[np.ndarray, np.ndarray]:
+        """Longitude and latitude of every cell centre, each (y, x)."""
+        return self.unproject(*np.meshgrid(self.x, self.y))
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east, north of the outer cell edges, in degrees."""
+        lon, lat = self.unproject(*np.meshgrid(*self.edges))
+        return float(lon.min()), float(lat.min()), float(lon.max()), float(lat.max())
+
+    @cached_property
+    def cell_area(self) -> np.ndarray:
+        """(y, x), in km²."""
+        x_edges, y_edges = self.edges
+        lon, lat = self.unproject(*np.meshgrid(x_edges, self.y))
+        width = distance_km(lon[:, :-1], lat[:, :-1], lon[:, 1:], lat[:, 1:])
+        lon, lat = self.unproject(*np.meshgrid(self.x, y_edges))
+        return width * distance_km(lon[:-1], lat[:-1], lon[1:], lat[1:])
+
+    def project(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        lon, lat = np.asarray(lon, dtype=np.float64), np.asarray(lat, dtype=np.float64)
+        if self.crs != LONLAT:
+            x, y = _transformer(self.crs).transform(lon, lat)
+            return np.asarray(x), np.asarray(y)
+        west = self.edges[0][0]
+        return west + (lon - west) % 360, lat
+
+    def unproject(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.crs == LONLAT:
+            return x, y
+        return _transformer(self.crs).transform(x, y, direction="INVERSE")
+
+    def contains(self, lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
+        x, y = self.project(lon, lat)
+        x_edges, y_edges = self.edges
+        return (x >= x_edges[0]) & (x <= x_edges[-1]) & (y >= y_edges[0]) & (y <= y_edges[-1])
+
+    def locate(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Fractional row and column of points; NaN outside the outer cell edges."""
+        x, y = self.project(lon, lat)
+        inside = self.contains(lon, lat)
+        row = np.interp(y, self.y, np.arange(self.y.size))
+        column = np.interp(x, self.x, np.arange(self.x.size))
+        return np.where(inside, row, np.nan), np.where(inside, column, np.nan)
+
+    def sampler(self, lon: ArrayLike, lat: ArrayLike) -> Sampler:
+        row, column = self.locate(np.ravel(lon), np.ravel(lat))
+        inside = np.isfinite(row)
+        (south, north, up), (west, east, right) = _neighbours(row), _neighbours(column)
+        rows, columns = np.stack([south, south, north, north]), np.stack([west, east, west, east])
+        weights = np.stack([(1 - up) * (1 - right), (1 - up) * right, up * (1 - right), up * right])
+        weights[:, ~inside] = np.nan
+        corners = rows * self.x.size + columns
+        return Sampler(corners, weights.astype(np.float32), inside, np.shape(lon))
+
+    def regrid(self, fields: np.ndarray, target: "Grid") -> np.ndarray:
+        """(..., y, x) on this grid, sampled at the cell centres of `target`."""
+        return fields if target == self else _regridder(self, target)(fields)
+
+
+@cache
+def _regridder(source: Grid, target: Grid) -> Sampler:
+    return source.sampler(*target.lonlat)
+
+
+def _edges(centres: np.ndarray, lone_width: float) -> np.ndarray:
+    if centres.size == 1:
+        return centres[0] + np.array([-0.5, 0.5]) * lone_width
+    middles = (centres[:-1] + centres[1:]) / 2
+    return np.concatenate([[2 * centres[0] - middles[0]], middles, [2 * centres[-1] - middles[-1]]])
+
+
+def _neighbours(position: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # A point on a cell centre reads that cell alone, so a missing neighbour cannot spoil it.
+    position = np.round(np.nan_to_num(position), 4)
+    below = np.floor(position)
+    return below.astype(np.intp), np.ceil(position).astype(np.intp), position - below

@@ -1,0 +1,1 @@
+"""Briefings, slides, figures and animations."""

@@ -1,0 +1,1 @@
+"""Forecasters, checkpoints, the device engine and the forecast cache."""

@@ -1,0 +1,75 @@
+"""What every source of forecasts looks like to the rest of AeroViz."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.cases.case import Case
+from aeroviz.cases.periods import Period
+from aeroviz.core.grid import Grid
+
+Kind = Literal["baseline", "reference", "checkpoint", "external"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """What a forecaster declares about itself."""
+
+    name: str
+    kind: Kind
+    description: str
+    species: str
+    leads: tuple[int, ...]  # hours, among the case's own
+    grid: Grid | None  # None: it forecasts at the case's sites only
+    # Values are means of the local day that holds the valid hour, and pair only with days.
+    daily: bool = False
+    quantiles: tuple[float, ...] = ()
+    inputs: tuple[str, ...] = ()
+    seen: tuple[Period, ...] = ()  # trained or validated on these, so never scored on them
+    hindcast: bool | None = False  # None: unknown
+    simulated: bool = False
+    interpolated: bool = False  # its maps are drawn from station values
+    credit: str = ""
+    notes: tuple[str, ...] = field(default=())
+
+
+class Forecaster(ABC):
+    """Turns start times into values by (start, lead, place), for one case and species.
+
+    Arrays are float32 in µg/m³ over `card.leads`, with NaN wherever there is no forecast.
+    """
+
+    case: Case
+    card: Card
+
+    @abstractmethod
+    def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """(start, lead, y, x) on `card.grid`, or (start, lead, site) if it has none."""
+
+    def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """Which starts it can forecast from, found without forecasting."""
+        return np.ones(len(starts), dtype=bool)
+
+    def predict_quantiles(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """As `predict`, with an axis for `card.quantiles` after the lead."""
+        raise ValueError(f"{self.card.name} gives no quantiles")
+
+    def at_sites(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """(start, lead, site) at `case.sites`."""
+        return self.to_sites(self.predict(starts))
+
+    def on_grid(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """(start, lead, y, x) on `case.grid`."""
+        return self.to_grid(self.predict(starts))
+
+    def to_sites(self, predicted: np.ndarray) -> np.ndarray:
+        grid = self.card.grid
+        return predicted if grid is None else self.case.site_sampler(grid)(predicted)
+
+    def to_grid(self, predicted: np.ndarray) -> np.ndarray:
+        if self.card.grid is None:
+            return self.case.interpolate(predicted)
+        return self.card.grid.regrid(predicted, self.case.grid)

@@ -1,0 +1,1 @@
+"""Pure functions from xarray to HoloViews elements."""

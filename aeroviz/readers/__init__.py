@@ -1,0 +1,1 @@
+"""Outside files in, the two shapes of core out."""

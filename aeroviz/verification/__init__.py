@@ -1,0 +1,1 @@
+"""Pairs, sums, scores, intervals, indices and episodes."""

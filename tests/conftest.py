@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from aeroviz.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests leave the user's cache alone, unless AEROVIZ_TEST_CACHE names one to keep warm."""
+    folder = os.environ.get("AEROVIZ_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AEROVIZ_CACHE", folder)
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("AEROVIZ_DOWNLOADS")
+    if not folder or not (Path(folder) / "taiwan").is_dir():
+        pytest.skip("needs the real data: set AEROVIZ_DOWNLOADS to the folder that holds it")
+    return Path(folder)
+
+
+@pytest.fixture
+def run_command(capsys):
+    """Runs `aeroviz ...` in this process and returns (exit status, stdout, stderr)."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        return stop.value.code or 0, printed.out, printed.err
+
+    return run
