@@ -48,6 +48,7 @@ class Period:
     name: str
     start: pd.Timestamp
     end: pd.Timestamp
+    gaps: tuple[tuple[pd.Timestamp, pd.Timestamp], ...] = ()  # between the blocks of a split one
 
     @classmethod
     def of_dates(cls, name: str, first: date, last: date, timezone: str) -> "Period":
@@ -59,6 +60,26 @@ class Period:
             return cls(name, to_utc(start, timezone), to_utc(end, timezone))
         except (ValueError, OverflowError) as error:
             raise AeroVizError(f"period '{name}' lies outside the years 1678 to 2261") from error
+
+    @classmethod
+    def of_spans(cls, name: str, spans: list[tuple[date, date]], timezone: str) -> "Period":
+        return cls.of_blocks(name, [cls.of_dates(name, *span, timezone) for span in spans])
+
+    @classmethod
+    def of_blocks(cls, name: str, blocks: list["Period"]) -> "Period":
+        blocks = sorted(blocks, key=lambda block: block.start)
+        end, gaps = blocks[0].end, []
+        for block in blocks[1:]:
+            if block.start > end:
+                gaps.append((end, block.start))
+            end = max(end, block.end)
+        return cls(name, blocks[0].start, end, tuple(gaps))
+
+    @property
+    def blocks(self) -> tuple["Period", ...]:
+        """The unbroken stretches that it is made of."""
+        edges = [self.start, *(edge for gap in self.gaps for edge in gap), self.end]
+        return tuple(Period(self.name, *edges[i : i + 2]) for i in range(0, len(edges), 2))
 
     @classmethod
     def parse(cls, text: str, timezone: str, latest: pd.Timestamp) -> "Period | None":
@@ -75,7 +96,10 @@ class Period:
 
     def holds(self, valid: np.ndarray) -> np.ndarray:
         """Whether the hour that ends at each valid time lies inside."""
-        return (valid > self.start.to_datetime64()) & (valid <= self.end.to_datetime64())
+        inside = (valid > self.start.to_datetime64()) & (valid <= self.end.to_datetime64())
+        for closes, opens in self.gaps:
+            inside &= (valid <= closes.to_datetime64()) | (valid > opens.to_datetime64())
+        return inside
 
     def dates(self, timezone: str) -> tuple[date, date]:
         """The first and the last local day."""

@@ -1,0 +1,63 @@
+"""`aeroviz.list`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from aeroviz.cases.case import Case, open_case
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.workspace import Workspace
+from aeroviz.forecasting.catalog import Catalog
+from aeroviz.forecasting.checkpoint import Checkpoint
+
+COLUMNS = ["case", "title", "periods", "model", "fits", "note"]
+Row = tuple[str | None, bool | None, str]
+
+
+def list(workspace: str | Path = ".", species: str = "pm25") -> pd.DataFrame:
+    """One row for each case and model: whether it fits, and if not, what is lacking.
+
+    Nothing is downloaded or simulated: until an example's files exist, its row has no model,
+    or one whose fit is unknown.
+    """
+    rows = []
+    for name in sorted(Workspace.at(workspace).recipes()):
+        title, periods = name, ""
+        try:
+            case = open_case(name, workspace)
+            title, periods = case.title, ", ".join(case.period_names)
+            found = [*_models(case, Workspace.at(workspace), species)]
+        except AeroVizError as error:
+            found = [(None, False, str(error))]
+        rows += [(name, title, periods, *row) for row in found]
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"fits": "boolean"})
+
+
+def _models(case: Case, workspace: Workspace, species: str) -> Iterator[Row]:
+    if case.example and not case.example.ready():
+        size = case.example.size
+        yield (
+            None,
+            None,
+            f"downloads {size / 1e6:.0f} MB on first use" if size else "simulated on first use",
+        )
+        for name, path in workspace.checkpoints().items():
+            if _covers(path, case):
+                yield name, None, "made for this region"
+        return
+    catalog = Catalog(case, workspace, species)
+    for name in catalog.names:
+        card = catalog.get(name).card
+        labels = {"hindcast": card.hindcast, "simulated": card.simulated}
+        yield name, True, ", ".join(label for label, applies in labels.items() if applies)
+    for name, reason in catalog.misfits.items():
+        yield name, False, reason
+
+
+def _covers(path: Path, case: Case) -> bool:
+    try:
+        checkpoint = Checkpoint.open(path)
+    except AeroVizError:
+        return False
+    return checkpoint.case == case.name

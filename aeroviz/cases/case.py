@@ -1,0 +1,347 @@
+"""A case: one region's observations, inputs and references, loaded as they are needed."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from functools import lru_cache, wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from aeroviz.cases.examples import example_for
+from aeroviz.cases.feeds import Feed, WeatherFeed
+from aeroviz.cases.loading import Loader
+from aeroviz.cases.network import positions
+from aeroviz.cases.periods import DAY, HOUR, Period
+from aeroviz.cases.recipe import load_recipe
+from aeroviz.cases.references import Reference
+from aeroviz.cases.sources import Quality
+from aeroviz.cases.truth import Truth
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.files import cache_folder, digest, file_stamp
+from aeroviz.core.grid import Grid, Sampler
+from aeroviz.core.variables import SPECIES, VARIABLES
+from aeroviz.core.workspace import Workspace
+
+Value = TypeVar("Value")
+TRAINING_PERIODS = ("train", "validate")
+
+
+def _loaded(load: Callable[["Case"], Value]) -> Callable[["Case"], Value]:
+    """Computed once, even when several threads ask at the same time."""
+
+    @wraps(load)
+    def get(case: "Case") -> Value:
+        if load.__name__ not in case._cache:
+            with case._lock:
+                if load.__name__ not in case._cache:
+                    case._cache[load.__name__] = load(case)
+        return case._cache[load.__name__]
+
+    return get
+
+
+def _times(times: Any) -> np.ndarray:
+    return np.asarray(times, dtype="datetime64[ns]")
+
+
+class Case:
+    """Times are UTC without a zone, arrays float32 with NaN for what is missing."""
+
+    def __init__(self, recipe_path: Path) -> None:
+        self.recipe_path = recipe_path
+        self.recipe = recipe = load_recipe(recipe_path)
+        self.name = recipe_path.parent.name
+        self.title = recipe.title or self.name
+        self.timezone, self.step = recipe.timezone, recipe.step
+        self.leads = tuple(range(recipe.step, recipe.horizon + 1, recipe.step))
+        self.example = example_for(recipe.example) if recipe.example else None
+        self.folder = self.example.folder if self.example else recipe_path.parent
+        self._loader = Loader(recipe, recipe_path, self.folder)
+        self._lock = threading.RLock()
+        self._cache: dict[str, Any] = {}
+
+    def __repr__(self) -> str:
+        return f"<Case {self.name}: {self.title}>"
+
+    def files_stamp(self) -> str:
+        """Changes when the recipe or any file that it names is added, changed or removed."""
+        files = self._loader.stamp(*self.recipe.sources)
+        return digest(file_stamp(self.recipe_path), files, cache_folder(), self.folder)
+
+    @property
+    def needs_download(self) -> bool:
+        return bool(self.example and self.example.size and not self.example.ready())
+
+    @property
+    @_loaded
+    def loader(self) -> Loader:
+        if self.needs_download:
+            raise AeroVizError(f"the files of '{self.name}' have not been downloaded yet")
+        if self.example and not self.example.ready():
+            self.example.prepare()
+        return self._loader
+
+    @property
+    @_loaded
+    def grid(self) -> Grid:
+        return self.loader.grid()
+
+    @property
+    @_loaded
+    def _truth(self) -> Truth:
+        return self.loader.truth(self.grid)
+
+    @property
+    @_loaded
+    def _feeds(self) -> dict[str, Feed]:
+        return self.loader.feeds(self._truth)
+
+    @property
+    @_loaded
+    def references(self) -> dict[str, Reference]:
+        return {name: self.loader.reference(name, self._truth) for name in self.recipe.references}
+
+    @property
+    def truth(self) -> str:
+        """`stations` or `grid`."""
+        return self._truth.kind
+
+    @property
+    def daily(self) -> bool:
+        """Whether the observations are daily means."""
+        return self._truth.daily
+
+    @property
+    def sites(self) -> pd.DataFrame:
+        return self._truth.sites
+
+    @property
+    def groups(self) -> dict[str, pd.Index]:
+        """The stations of each group that the recipe names."""
+        groups = self.recipe.groups.items()
+        return {name: self.sites.index[positions(members, self.sites)] for name, members in groups}
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        return tuple(name for name in SPECIES if name in self._truth.feeds)
+
+    @property
+    def simulated(self) -> bool:
+        return self._truth.simulated or (bool(self._feeds) and self.loader.simulated)
+
+    @property
+    def credit(self) -> str:
+        return self.recipe.credit or self._truth.credit
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        return frozenset(self._feeds)
+
+    @property
+    def weather_is_forecast(self) -> bool:
+        """Whether the weather is kept as runs, so that a model driven by it is no hindcast."""
+        weather = [feed for feed in self._feeds.values() if isinstance(feed, WeatherFeed)]
+        return bool(weather) and all(feed.is_forecast for feed in weather)
+
+    def quality(self) -> dict[str, Quality]:
+        """What each source lost and why, by its label."""
+        _ = self._feeds, self.references
+        return dict(self.loader.quality)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know about the sources that have been loaded so far."""
+        sources = list(self._loader.quality.items())
+        return [
+            f"{label.removeprefix('references.')}: {note}"
+            for label, quality in sources
+            for note in quality.notes
+        ]
+
+    # Time
+
+    @property
+    @_loaded
+    def span(self) -> Period:
+        """From the beginning of the first PM observation to the end of the last."""
+        first, last = (pd.Timestamp(end) for end in self._truth.extent())
+        return Period("all", first - (DAY if self.daily else HOUR), last)
+
+    @property
+    def period_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.recipe.periods, "all"]))
+
+    @property
+    def periods(self) -> dict[str, Period]:
+        return {name: self.period(name) for name in self.period_names}
+
+    @property
+    def default_period(self) -> str:
+        tests = [name for name in self.period_names if name not in TRAINING_PERIODS]
+        return self.recipe.test_period or tests[0]
+
+    def period(self, text: str | Period | None = None) -> Period:
+        """A period by its name, as `FROM..TO` in local dates, or as `last-7d`."""
+        if isinstance(text, Period):
+            return text
+        text = text or self.default_period
+        if text in self.recipe.periods:
+            return Period.of_spans(text, self.recipe.periods[text], self.timezone)
+        if text == "all":
+            return self.span
+        if period := Period.parse(text, self.timezone, self.span.end):
+            return period
+        raise AeroVizError(
+            f"{self.recipe_path}: no period '{text}'. Give one of "
+            f"{', '.join(self.period_names)}, or FROM..TO, or last-7d"
+        )
+
+    @property
+    @_loaded
+    def start_hours(self) -> tuple[int, ...]:
+        """UTC hours at which forecasts start: by default, when the references' runs are at hand."""
+        hours = set(self.recipe.start_hours)
+        if not hours:
+            for reference in self.references.values():
+                wait = math.ceil(reference.delay / HOUR / self.step) * self.step
+                hours |= {(hour + wait) % 24 for hour in reference.runs.hour}
+        nowcasts = self.recipe.horizon <= 12
+        return tuple(sorted(hours or range(0, 24, self.step if nowcasts else 12)))
+
+    def starts(self, period: Period | str | None = None) -> pd.DatetimeIndex:
+        """The start times inside a period that the observations reach."""
+        period = self.period(period)
+        first, last = max(period.start, self.span.start), min(period.end, self.span.end)
+        days = pd.date_range(first.floor("D"), last, freq="D", unit="ns").to_numpy()
+        times = (days[:, None] + np.array(self.start_hours, dtype="timedelta64[h]")).ravel()
+        inside = period.holds(times + np.timedelta64(1, "ns"))
+        return pd.DatetimeIndex(times[inside & self.span.holds(times)], name="start")
+
+    @property
+    def latest_start(self) -> pd.Timestamp:
+        """The newest start, on the case's steps, that the observations allow."""
+        at_hand = self.span.end + self.recipe.observations.available_after * HOUR
+        anchor = at_hand.floor("D") + self.start_hours[0] * HOUR
+        return anchor + (at_hand - anchor) // (self.step * HOUR) * self.step * HOUR
+
+    # Values
+
+    def require(self, variable: str) -> None:
+        """Refuse a variable that the observations lack."""
+        if variable not in self._truth.feeds:
+            label = VARIABLES[variable].label if variable in VARIABLES else f"'{variable}'"
+            raise AeroVizError(
+                f"{self.recipe_path}: the observations have no {label}; "
+                f"they have {', '.join(self.species)}"
+            )
+
+    def observed(self, species: str, valid: Any) -> np.ndarray:
+        """(*valid's shape, site): the observed interval that ends at each time, or holds it."""
+        self.require(species)
+        return self._truth.observed(species, _times(valid))
+
+    def observed_grid(self, species: str, valid: Any) -> np.ndarray:
+        """As `observed`, on the grid: the analysis itself, or interpolated from the stations."""
+        self.require(species)
+        return self._truth.observed_grid(species, _times(valid))
+
+    def interval_ends(self, species: str, valid: Any) -> np.ndarray:
+        """When the observation that each valid time is paired with ends."""
+        ends = np.append(self._truth.ends(species), np.datetime64("NaT"))
+        return ends[np.searchsorted(ends[:-1], _times(valid))]
+
+    def hourly(self, variable: str) -> xr.DataArray:
+        """The whole record by (time, site) at its own step, stamped by each interval's end."""
+        self.require(variable)
+        key = f"hourly {variable}"
+        if key not in self._cache:
+            ends = self._truth.ends(variable)
+            self._cache[key] = xr.DataArray(
+                self._truth.observed(variable, ends),
+                coords={"time": ends, "site": self.sites.index.to_numpy()},
+                name=variable,
+                attrs={"units": VARIABLES[variable].unit},
+            )
+        return self._cache[key]
+
+    def known(self, species: str, times: Any, as_of: Any = None) -> np.ndarray:
+        """(*times' shape, site): the last value that had ended by each time, at most 3 h old.
+
+        With `as_of` (one time, or an array that broadcasts), only what had arrived by then.
+        """
+        self.require(species)
+        return self._truth.known(species, _times(times), None if as_of is None else _times(as_of))
+
+    def fields(
+        self,
+        variable: str,
+        times: Any,
+        grid: Grid | None = None,
+        as_of: Any = None,
+        hindsight: bool = False,
+    ) -> np.ndarray:
+        """(time, y, x): an input as a forecast that starts at `as_of` may see it.
+
+        `hindsight` lets analysed or observed weather after `as_of` through, but never PM.
+        """
+        as_of = None if as_of is None else _times(as_of)[()]
+        return self._feed(variable).fields(_times(times), grid or self.grid, as_of, hindsight)
+
+    def depends_on_start(self, variable: str) -> bool:
+        return self._feed(variable).depends_on_start
+
+    def fingerprint(self, variables: Iterable[str], first: Any, last: Any) -> str:
+        """Changes when anything that `fields` reads for these times does."""
+        first, last = _times(first)[()], _times(last)[()]
+        return digest([(name, self._feed(name).fingerprint(first, last)) for name in variables])
+
+    def _feed(self, variable: str) -> Feed:
+        if variable in SPECIES and variable in self._truth.feeds:
+            return self._truth.feeds[variable]
+        if variable not in self._feeds:
+            raise AeroVizError(f"{self.recipe_path}: the case has no input '{variable}'")
+        return self._feeds[variable]
+
+    # Space
+
+    def site_sampler(self, grid: Grid) -> Sampler:
+        return self._truth.site_sampler(grid)
+
+    def interpolate(self, values: np.ndarray, grid: Grid | None = None) -> np.ndarray:
+        """(..., site) to (..., y, x) by inverse distance, among the sites that have a value."""
+        return self._truth.interpolator(grid or self.grid)(values)
+
+    def fill_held_out(self, values: np.ndarray) -> np.ndarray:
+        """(..., site) with each held-out site given its neighbours' value in place of its own."""
+        held_out = self.sites["held_out"].to_numpy(bool)
+        if not held_out.any():
+            return values
+        others = self.interpolate(np.where(held_out, np.float32("nan"), values))
+        return np.where(held_out, self.site_sampler(self.grid)(others), values)
+
+    def nearest_site_km(self, grid: Grid | None = None) -> np.ndarray:
+        return self._truth.interpolator(grid or self.grid).nearest_km
+
+
+@lru_cache(maxsize=6)
+def _shared(recipe_path: Path, files_stamp: str) -> Case:
+    return Case(recipe_path)
+
+
+def open_case(case: str | Path | Case, workspace: str | Path | Workspace = ".") -> Case:
+    """A case by name, or by the `Path` of its recipe. Shared until one of its files changes."""
+    if isinstance(case, Case):
+        return case
+    if isinstance(case, Path):
+        return _shared(case.absolute(), Case(case.absolute()).files_stamp())
+    workspace = Workspace.at(workspace)
+    recipes = workspace.recipes()
+    if case not in recipes:
+        raise AeroVizError(
+            f"no case '{case}' in {workspace.data}. The cases are: {', '.join(sorted(recipes))}"
+        )
+    return open_case(recipes[case])

@@ -1,0 +1,156 @@
+"""Turning a recipe's sources into a grid, a truth, feeds and references."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from fnmatch import fnmatch
+from pathlib import Path
+
+from aeroviz.cases.drivers import emission_feeds, static_feeds, weather_feeds
+from aeroviz.cases.feeds import Feed, with_derived
+from aeroviz.cases.network import Record, StationTruth, build_record
+from aeroviz.cases.recipe import Recipe
+from aeroviz.cases.references import Reference
+from aeroviz.cases.series import placed
+from aeroviz.cases.sources import Quality, archive_folder, load_pieces, matching, one_nest, require
+from aeroviz.cases.store import Piece, piece_of
+from aeroviz.cases.truth import GridTruth, Truth
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.files import cache_folder, digest, file_stamp
+from aeroviz.core.grid import Grid
+from aeroviz.core.shapes import ReadOptions
+from aeroviz.core.variables import EMISSIONS, SPECIES, STATIC, WEATHER
+
+_WANTED = {
+    "observations": (*SPECIES, *WEATHER, *STATIC),
+    "weather": (*WEATHER, *STATIC),
+    "terrain": STATIC,
+    "emissions": EMISSIONS,
+    "references": SPECIES,
+}
+_NEEDED: dict[str, tuple[Collection[str], str]] = {
+    "observations": (("pm25", "pm10", "pm1"), "PM values"),
+    "weather": (WEATHER, "weather that AeroViz knows"),
+    "terrain": (STATIC, "terrain height"),
+    "emissions": (EMISSIONS, "emissions of SO2, NO, VOC or PM2.5"),
+    "references": (("pm25", "pm10", "pm1"), "PM values"),
+}
+
+
+class Loader:
+    def __init__(self, recipe: Recipe, recipe_path: Path, folder: Path) -> None:
+        self.recipe, self.recipe_path, self.folder = recipe, recipe_path, folder
+        self.quality: dict[str, Quality] = defaultdict(Quality)
+        self.simulated = False
+        self._pieces: dict[str, list[Piece]] = {}
+
+    def paths(self, label: str) -> list[Path]:
+        """A source's archive and then its own files, so that the originals win."""
+        archived = matching(["[!.]*.nc"], archive_folder(self.recipe_path, label))
+        return archived + matching(self.recipe.sources[label].files, self.folder)
+
+    def stamp(self, *labels: str) -> str:
+        """Changes when a file of these sources, or a station list, is added, changed or gone."""
+        paths = [path for label in labels for path in self.paths(label)]
+        paths += matching(self.recipe.observations.stations, self.folder)
+        return digest([file_stamp(path) for path in paths])
+
+    def pieces(self, label: str) -> list[Piece]:
+        if label not in self._pieces:
+            source, role = self.recipe.sources[label], label.partition(".")[0]
+            paths = self.paths(label)
+            if not paths:
+                raise self._none_match(label, source.files)
+            options = source.read_options(self.recipe.timezone)
+            quality = self.quality[label] = Quality()
+            title = label.removeprefix("references.")
+            pieces = one_nest(
+                load_pieces(paths, options, _WANTED[role], title, quality), source.nest, label
+            )
+            require(pieces, *_NEEDED[role])
+            _check_kind(pieces, label, grids_only=role not in ("observations", "references"))
+            self.simulated |= role != "references" and any(piece.simulated for piece in pieces)
+            self._pieces[label] = pieces
+        return self._pieces[label]
+
+    def _none_match(self, key: str, patterns: list[str]) -> AeroVizError:
+        return AeroVizError(
+            f"{self.recipe_path}: no file for `{key}` matches {', '.join(patterns)} "
+            f"(looked from {self.folder})"
+        )
+
+    def grid(self) -> Grid:
+        spec = self.recipe.grid
+        if spec.bounds and spec.shape:
+            return Grid.from_bounds(**spec.bounds.model_dump(), shape=spec.shape)
+        assert spec.like is not None
+        for path in matching([spec.like], self.folder)[:1]:
+            piece = piece_of(path, ReadOptions(timezone=self.recipe.timezone), STATIC)
+            if not piece.gridded:
+                raise AeroVizError(f"{path}: `grid.like` must name a gridded file")
+            return placed(piece)
+        # When the named file has been purged, the rest of its source has the same grid.
+        for label, source in self.recipe.sources.items():
+            if any(fnmatch(spec.like, pattern) for pattern in source.files) and self.paths(label):
+                return placed(self.pieces(label)[0])
+        raise self._none_match("grid.like", [spec.like])
+
+    def truth(self, grid: Grid) -> Truth:
+        recipe = self.recipe
+        key = digest(self.stamp("observations"), recipe.observations, recipe.timezone, grid)
+        file = cache_folder() / "records" / f"{key}.safetensors"
+        record = Record.load(file)
+        if record is None:
+            pieces, quality = self.pieces("observations"), self.quality["observations"]
+            if any(piece.gridded for piece in pieces):
+                return GridTruth(pieces, recipe, grid, quality)
+            lists = self._station_lists(quality)
+            record = build_record([*pieces, *lists], recipe, grid, quality)
+            record.save(file)
+        truth = StationTruth(record, recipe, grid)
+        self.quality["observations"] = truth.quality
+        return truth
+
+    def _station_lists(self, quality: Quality) -> list[Piece]:
+        patterns = self.recipe.observations.stations
+        paths = matching(patterns, self.folder)
+        if patterns and not paths:
+            raise self._none_match("observations.stations", patterns)
+        options = self.recipe.observations.read_options(self.recipe.timezone)
+        return load_pieces(paths, options, (), "station lists", quality)
+
+    def feeds(self, truth: Truth) -> dict[str, Feed]:
+        """Every input. A driver's field takes precedence over the observation files'."""
+        drivers, feeds = self.recipe.drivers, dict(truth.feeds)
+        if isinstance(truth, GridTruth):
+            feeds |= static_feeds(self.pieces("observations"))
+            feeds.pop("rain_total", None)
+        if drivers.weather:
+            feeds |= static_feeds(self.pieces("weather"))
+            weather = weather_feeds(self.pieces("weather"), drivers.weather, self.recipe)
+            # Observed weather would turn a forecast driven by runs into a hindcast.
+            feeds = {name: feed for name, feed in feeds.items() if name not in WEATHER} | weather
+        if drivers.terrain:
+            feeds |= static_feeds(self.pieces("terrain"))
+        if drivers.emissions:
+            feeds |= emission_feeds(self.pieces("emissions"))
+        return with_derived(feeds)
+
+    def reference(self, name: str, truth: Truth) -> Reference:
+        label = f"references.{name}"
+        pieces = [piece for piece in self.pieces(label) if piece.variables]
+        source = self.recipe.references[name]
+        return Reference(name, source, pieces, self.recipe, truth.sites, self.quality[label])
+
+
+def _check_kind(pieces: list[Piece], label: str, grids_only: bool) -> None:
+    tables = [piece for piece in pieces if not piece.gridded]
+    grids = [piece for piece in pieces if piece.gridded]
+    if tables and grids_only:
+        raise AeroVizError(
+            f"{tables[0].path}: `{label}` takes gridded files; "
+            "weather at stations is read from the files under [observations]"
+        )
+    if tables and grids:
+        raise AeroVizError(
+            f"`{label}` mixes a grid ({grids[0].path}) with a station table ({tables[0].path})"
+        )

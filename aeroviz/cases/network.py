@@ -1,0 +1,194 @@
+"""Observations at stations: the record, its cache, and what a forecast may know of it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.cases.feeds import LONGEST_STATION_GAP, AsOf, arrived
+from aeroviz.cases.periods import Period
+from aeroviz.cases.recipe import Recipe
+from aeroviz.cases.record import Rows, holds_days, join
+from aeroviz.cases.series import containing, latest
+from aeroviz.cases.sites import find, named, place, sites_of
+from aeroviz.cases.sources import Quality
+from aeroviz.cases.store import (
+    Piece,
+    load_array,
+    load_facts,
+    save_arrays,
+    table_from_json,
+    table_to_json,
+)
+from aeroviz.cases.truth import Truth
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.files import digest
+from aeroviz.core.grid import Grid
+from aeroviz.core.variables import SPECIES
+
+_AN_HOUR = np.timedelta64(1, "h")
+_LONGEST_DAY = np.timedelta64(25, "h")
+
+
+@dataclass(frozen=True)
+class Record:
+    """Station values by (interval, site), with what is known about them."""
+
+    ends: np.ndarray
+    values: dict[str, np.ndarray]
+    facts: dict[str, Any]
+
+    @classmethod
+    def load(cls, file: Path) -> "Record | None":
+        if (facts := load_facts(file)) is None:
+            return None
+        values = {name: load_array(file, name) for name in facts["variables"]}
+        return cls(load_array(file, "ends").view("datetime64[ns]"), values, facts)
+
+    def save(self, file: Path) -> None:
+        save_arrays(file, self.values | {"ends": self.ends.view(np.int64)}, self.facts)
+
+
+def build_record(pieces: list[Piece], recipe: Recipe, grid: Grid, quality: Quality) -> Record:
+    measured = [piece for piece in pieces if piece.variables]
+    lists = sites_of([piece for piece in pieces if not piece.variables])
+    sites = place(sites_of(measured), lists, grid, quality)
+    files = rows_at(measured, sites.index.get_indexer)
+    if not files:
+        raise AeroVizError(f"{measured[0].path}: no station inside the grid has any values")
+    daily = holds_days(measured)
+    ends, values = join(files, sites.index, daily, recipe.timezone, quality)
+    sites["held_out"] = np.isin(
+        np.arange(len(sites)), positions(recipe.observations.hold_out, sites)
+    )
+    for exclusion in recipe.observations.exclude:
+        (site,) = positions([exclusion.station], sites)
+        during = Period.of_dates("exclude", exclusion.first, exclusion.last, recipe.timezone)
+        for table in values.values():
+            excluded = during.holds(ends) & np.isfinite(table[:, site])
+            quality.dropped["excluded by case.toml"] += int(excluded.sum())
+            table[excluded, site] = np.nan
+    values = {name: table for name, table in values.items() if np.isfinite(table).any()}
+    reporting = np.zeros(len(sites), dtype=bool)
+    for name in set(SPECIES) & set(values):
+        reporting |= np.isfinite(values[name]).any(axis=0)
+    if not reporting.any():
+        raise AeroVizError(f"{measured[0].path}: every PM value is missing or out of range")
+    quality.dropped["stations that never report PM"] += int((~reporting).sum())
+    facts = {
+        "variables": list(values),
+        "sites": table_to_json(sites[reporting]),
+        "daily": daily,
+        "simulated": any(piece.simulated for piece in pieces),
+        "credit": measured[0].credit,
+        "dropped": dict(+quality.dropped),
+        "notes": quality.notes,
+    }
+    return Record(ends, {name: table[:, reporting] for name, table in values.items()}, facts)
+
+
+def rows_at(pieces: list[Piece], locate: Callable[[pd.Index], np.ndarray]) -> list[Rows]:
+    """The rows of each file whose stations `locate` finds among the case's sites."""
+    located: dict[str, np.ndarray] = {}
+    for piece in pieces:
+        if piece.sites_json not in located:
+            located[piece.sites_json] = locate(piece.sites.index)
+    files = (Rows.of(piece, located[piece.sites_json]) for piece in pieces)
+    return [rows for rows in files if len(rows.site)]
+
+
+def positions(names: list[str], sites: pd.DataFrame) -> np.ndarray:
+    found = find(names, sites)
+    if (found < 0).any():
+        unknown = named(np.array(names)[found < 0])
+        raise AeroVizError(f"case.toml names stations that the case does not have: {unknown}")
+    return found
+
+
+class StationTruth(Truth):
+    kind = "stations"
+
+    def __init__(self, record: Record, recipe: Recipe, grid: Grid) -> None:
+        facts = record.facts
+        quality = Quality(Counter(facts["dropped"]), facts["notes"])
+        super().__init__(grid, quality, facts["simulated"], facts["credit"])
+        self.record, self.daily = record, facts["daily"]
+        self.sites = table_from_json(facts["sites"]).rename_axis("station")
+        self.delay = np.timedelta64(recipe.observations.available_after, "h")
+        self.held_out = self.sites["held_out"].to_numpy(bool)
+        self.feeds = {name: StationFeed(self, name, recipe.step) for name in record.values}
+
+    def _rows(self, variable: str, rows: np.ndarray) -> np.ndarray:
+        values = self.record.values[variable][rows]
+        return np.where((rows >= 0)[..., None], values, np.float32("nan"))
+
+    def ends(self, variable: str) -> np.ndarray:
+        return self.record.ends
+
+    def observed(self, variable: str, valid: np.ndarray) -> np.ndarray:
+        reach = _LONGEST_DAY if self.daily else _AN_HOUR
+        return self._rows(variable, containing(self.record.ends, valid, reach))
+
+    def observed_grid(self, variable: str, valid: np.ndarray) -> np.ndarray:
+        values = np.where(self.held_out, np.float32("nan"), self.observed(variable, valid))
+        return self.interpolator(self.grid)(values)
+
+    def known(self, variable: str, times: np.ndarray, as_of: AsOf) -> np.ndarray:
+        times = arrived(times, as_of, self.delay)
+        if self.daily:
+            values = self._rows(variable, latest(self.record.ends, times, _LONGEST_DAY))
+        else:
+            values = np.full((*times.shape, len(self.sites)), np.nan, dtype=np.float32)
+            for back in np.arange(0, LONGEST_STATION_GAP + _AN_HOUR, _AN_HOUR):
+                rows = latest(self.record.ends, times - back, _AN_HOUR - np.timedelta64(1, "ns"))
+                values = np.where(np.isnan(values), self._rows(variable, rows), values)
+        values[..., self.held_out] = np.nan
+        return values
+
+    def extent(self) -> tuple[np.datetime64, np.datetime64]:
+        tables = [table for name, table in self.record.values.items() if name in SPECIES]
+        ends = self.record.ends[np.any([np.isfinite(t).any(axis=1) for t in tables], axis=0)]
+        return ends[0], ends[-1]
+
+
+@dataclass(frozen=True)
+class StationFeed:
+    truth: StationTruth
+    variable: str
+    step_hours: int
+
+    @property
+    def depends_on_start(self) -> bool:
+        return bool(self.truth.delay)
+
+    def fields(
+        self, times: np.ndarray, grid: Grid, as_of: np.datetime64 | None, hindsight: bool
+    ) -> np.ndarray:
+        if hindsight and self.variable not in SPECIES:
+            as_of = None
+        if self.variable != "rain":
+            return self.truth.interpolator(grid)(self.truth.known(self.variable, times, as_of))
+        # Rain in the hours between two steps washes the air as much as rain at the step.
+        hours = (
+            arrived(times, as_of, self.truth.delay)[:, None] - np.arange(self.step_hours) * _AN_HOUR
+        )
+        rates = self.truth.known("rain", hours, None)
+        with np.errstate(invalid="ignore"):
+            mean = np.nansum(rates, axis=1) / np.isfinite(rates).sum(axis=1)
+        return self.truth.interpolator(grid)(mean)
+
+    def fingerprint(self, first: np.datetime64, last: np.datetime64) -> str:
+        record, sites = self.truth.record, self.truth.sites
+        reach = self.truth.delay + _LONGEST_DAY + LONGEST_STATION_GAP
+        window = slice(*np.searchsorted(record.ends, [first - reach, last], side="right"))
+        return digest(
+            self.truth.delay,
+            self.step_hours,
+            sites[["lat", "lon", "held_out"]].to_numpy(float).tobytes(),
+            record.ends[window].tobytes(),
+            record.values[self.variable][window].tobytes(),
+        )

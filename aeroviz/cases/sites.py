@@ -1,0 +1,120 @@
+"""Placing the stations of data files with the help of station lists."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.cases.cities import english_name
+from aeroviz.cases.sources import Quality
+from aeroviz.cases.store import Piece, table_from_json
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.grid import Grid
+
+_NAMED_IN_A_NOTE = 8
+
+
+def named(names: Iterable[object]) -> str:
+    """A few names for a message."""
+    texts = [str(name) for name in names]
+    more = len(texts) - _NAMED_IN_A_NOTE
+    return ", ".join(texts[:_NAMED_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def sites_of(pieces: list[Piece]) -> pd.DataFrame:
+    """One row a station; where files disagree, the later one's facts stand."""
+    # A network's daily files mostly repeat one table.
+    tables = [table_from_json(text) for text in dict.fromkeys(p.sites_json for p in pieces)]
+    if not tables:
+        return pd.DataFrame()
+    stacked = pd.concat(tables)
+    if not len(stacked.columns):
+        return pd.DataFrame(index=stacked.index.unique())
+    return stacked.groupby(level=0, sort=False).last()
+
+
+def find(names: Iterable[str], sites: pd.DataFrame) -> np.ndarray:
+    """The position in `sites` of each name, by code, else by a name that only one has; or -1."""
+    wanted = _folded(pd.Index(list(names), dtype=str))
+    found = np.full(len(wanted), -1)
+    for labels in (sites.index, *(sites[key] for key in ("name", "name_en") if key in sites)):
+        positions = pd.Series(np.arange(len(sites)), index=_folded(pd.Index(labels).astype(str)))
+        unique = positions[~positions.index.duplicated(keep=False)]
+        found = np.where(found >= 0, found, unique.reindex(wanted, fill_value=-1))
+    # Codes that differ only in case are different stations.
+    exact = sites.index.get_indexer(pd.Index(list(names), dtype=str))
+    return np.where(exact >= 0, exact, found)
+
+
+def _folded(names: pd.Index) -> pd.Index:
+    return names.str.strip().str.casefold().str.replace("臺", "台")
+
+
+def _cities_of(listed: pd.DataFrame) -> pd.DataFrame:
+    """Each city as a site at the mean of its stations, for files of city means."""
+    if not {"city", "lat", "lon"} <= set(listed):
+        return pd.DataFrame()
+    urban = listed[~listed["background"].eq(True)] if "background" in listed else listed
+    cities = urban[["lat", "lon"]].astype(float).groupby(urban["city"]).mean()
+    return cities.assign(city=cities.index)
+
+
+def place(own: pd.DataFrame, listed: pd.DataFrame, grid: Grid, quality: Quality) -> pd.DataFrame:
+    """The stations of `own` that lie inside the grid, with every standard column."""
+    sites = own
+    for table in (_cities_of(listed), listed):
+        positions = find(own.index, table) if len(table) else np.array([], dtype=int)
+        if (positions >= 0).any():
+            facts = table.iloc[positions[positions >= 0]].set_axis(own.index[positions >= 0])
+            sites = facts.combine_first(sites).reindex(own.index)
+    sites = complete(sites)
+    placed = sites[["lat", "lon"]].notna().all(axis=1)
+    if not placed.any():
+        raise AeroVizError(
+            f"no station has a position ({named(sites.index)}): name a list with the columns "
+            "station, lat and lon as `stations` under [observations]"
+        )
+    if not placed.all():
+        quality.note(f"Left out for want of a position: {named(sites.index[~placed])}.")
+        quality.dropped["stations without a position"] += int((~placed).sum())
+    sites = sites[placed]
+    inside = grid.contains(sites["lon"], sites["lat"])
+    if not inside.any():
+        west, south, east, north = grid.bounds
+        raise AeroVizError(
+            f"no station lies inside the grid ({south:.2f} to {north:.2f} N, {west:.2f} to "
+            f"{east:.2f} E): {sites.index[0]} is at {sites['lat'].iloc[0]:.2f} N, "
+            f"{sites['lon'].iloc[0]:.2f} E"
+        )
+    if not inside.all():
+        quality.dropped["stations outside the grid"] += int((~inside).sum())
+    return sites[inside].sort_index()
+
+
+def complete(sites: pd.DataFrame) -> pd.DataFrame:
+    """Add the standard columns that are lacking. A station without a city is its own."""
+    standard = ["lat", "lon", "name", "name_en", "city", "city_en", "background"]
+    sites = sites.reindex(columns=[*standard, *(key for key in sites if key not in standard)])
+
+    def text(column: str, otherwise: pd.Series) -> pd.Series:
+        given = sites[column].astype(object)
+        return given.where(given.notna() & (given != ""), otherwise).astype(str)
+
+    def in_english(names: pd.Series) -> pd.Series:
+        return names.map({name: english_name(name) or name for name in names.unique()})
+
+    name = text("name", sites.index.to_series())
+    city = text("city", name)
+    name_en = text("name_en", in_english(name))
+    city_en = text("city_en", in_english(city).where(sites["city"].notna(), name_en))
+    # Two cities can share an English name, as 苏州 and 宿州 do.
+    shared = city.groupby(city_en).transform("nunique") > 1
+    return sites.assign(
+        lat=sites["lat"].astype(float),
+        lon=sites["lon"].astype(float),
+        name=name,
+        name_en=name_en,
+        city=city,
+        city_en=city_en.where(~shared | (city == city_en), city_en + " " + city),
+        background=sites["background"].eq(True),
+    ).rename_axis("station")

@@ -1,0 +1,91 @@
+"""From a source's file patterns to its pieces in the store."""
+
+import glob
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from aeroviz.cases.store import Piece, piece_of
+from aeroviz.core.errors import AeroVizError, UnreadableFileError
+from aeroviz.core.progress import track
+from aeroviz.core.shapes import ReadOptions
+from aeroviz.core.variables import VARIABLES
+
+# A damaged file younger than this is taken to be still arriving; an older one is an error.
+_STILL_WRITING_SECONDS = 3600
+
+
+@dataclass
+class Quality:
+    """What a source lost on its way into the case."""
+
+    dropped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, *messages: str) -> None:
+        self.notes = list(dict.fromkeys([*self.notes, *messages]))
+
+
+def matching(patterns: Iterable[str], folder: Path) -> list[Path]:
+    """The files that patterns name, in the patterns' order. A Zarr store is one file."""
+    found: list[Path] = []
+    for pattern in patterns:
+        literal = folder / Path(pattern).expanduser()
+        if literal.exists():
+            found.append(literal)
+            continue
+        # Path.glob takes no absolute pattern.
+        names = glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
+        paths = [folder / name for name in sorted(names)]
+        found += [path for path in paths if path.is_file() or path.suffix == ".zarr"]
+    return list(dict.fromkeys(path.resolve() for path in found))
+
+
+def archive_folder(recipe_path: Path, label: str) -> Path:
+    """Where `aeroviz archive` keeps the source that `Recipe.sources` gives this label."""
+    return recipe_path.parent / "archive" / quote(label, safe=" ")
+
+
+def load_pieces(
+    paths: list[Path], options: ReadOptions, wanted: Collection[str], label: str, quality: Quality
+) -> list[Piece]:
+    pieces = []
+    for path in track(paths, f"Reading {label}"):
+        try:
+            piece = piece_of(path, options, wanted)
+        except AeroVizError as error:
+            status = path.stat()
+            cut_short = isinstance(error, UnreadableFileError) or status.st_size == 0
+            fresh = time.time() - status.st_mtime < _STILL_WRITING_SECONDS
+            if not (cut_short and fresh) or (not pieces and path == paths[-1]):
+                raise
+            quality.note(f"Skipped a file that seems to be still being written. {error}")
+            continue
+        pieces.append(piece)
+        quality.dropped.update(piece.dropped)
+        quality.note(*piece.notes)
+    return pieces
+
+
+def one_nest(pieces: list[Piece], nest: str | None, label: str) -> list[Piece]:
+    nests = sorted({piece.nest for piece in pieces if piece.nest})
+    if nests and (nest not in nests if nest else len(nests) > 1):
+        raise AeroVizError(
+            f"the files of [{label}] hold the nests {', '.join(nests)}: "
+            f'choose one with nest = "{nests[-1]}", or a narrower pattern'
+        )
+    return [piece for piece in pieces if not nest or piece.nest in ("", nest)]
+
+
+def require(pieces: list[Piece], wanted: Collection[str], what: str) -> None:
+    """Refuse a source in which no file offers a wanted variable, with the reader's reason."""
+    if any(name in wanted for piece in pieces for name in piece.variables):
+        return
+    for piece in pieces:
+        for name, reason in piece.refusals.items():
+            if name in wanted:
+                raise AeroVizError(f"{piece.path}: no {VARIABLES[name].label} to read: {reason}")
+    raise AeroVizError(f"{pieces[0].path}: it holds no {what}")

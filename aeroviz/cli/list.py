@@ -1,0 +1,49 @@
+"""`aeroviz list`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aeroviz.cli.common import SpeciesOption, WorkspaceOption
+
+
+def command(
+    why: Annotated[
+        bool, typer.Option("--why", help="Say why each other model does not fit.")
+    ] = False,
+    species: SpeciesOption = "pm25",
+    workspace: WorkspaceOption = Path(),
+) -> None:
+    """Show the cases, their periods, and which model fits which."""
+    import aeroviz
+    from aeroviz.core.workspace import Workspace
+
+    table = aeroviz.list(workspace, species)
+    for name, rows in table.groupby("case", sort=False):
+        print(f"{name}: {rows['title'].iloc[0]}")
+        _line("periods", rows["periods"].iloc[0])
+        models = rows[rows["model"].notna()]
+        for message in rows.loc[rows["model"].isna(), "note"]:
+            _line("note", message)
+        usable = models[models["fits"].fillna(True)]
+        labelled = usable["model"] + (" (" + usable["note"] + ")").replace(" ()", "")
+        _line("models", ", ".join(labelled))
+        for misfit in models.drop(usable.index).itertuples() if why else ():
+            _line(
+                "no fit",
+                misfit.note if misfit.model in misfit.note else f"{misfit.model}: {misfit.note}",
+            )
+        print()
+    idle = set(Workspace.at(workspace).checkpoints()) - set(
+        table["model"][table["fits"].fillna(True)]
+    )
+    if idle:
+        print(f"Fit no case for {species} (--why gives the reasons): {', '.join(sorted(idle))}")
+
+
+def _line(label: str, text: str) -> None:
+    if text:
+        indents = {"initial_indent": f"  {label:<9}", "subsequent_indent": " " * 11}
+        print(textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False, **indents))

@@ -1,0 +1,163 @@
+"""Runs made elsewhere as forecasters, raw and corrected by their own recent bias."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.cases.case import Case
+from aeroviz.cases.periods import DAY, HOUR, valid_times
+from aeroviz.cases.references import Reference
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.variables import VARIABLES
+from aeroviz.forecasting.baselines import RECENT_DAYS
+from aeroviz.forecasting.forecaster import Card, Forecaster
+
+_RUNS_SEARCHED_FOR_LEADS = 60
+_LEAST_DAYS_TO_CORRECT = 2
+_LARGEST_CORRECTION = 20.0
+
+
+class ReferenceForecaster(Forecaster):
+    """At each start, the newest run that had arrived. Leads count from that start."""
+
+    def __init__(self, case: Case, reference: Reference, species: str) -> None:
+        if species not in reference.species:
+            raise AeroVizError(f"{reference.name} has no {VARIABLES[species].label}")
+        if reference.grid and not reference.grid.contains(*case.grid.lonlat).any():
+            raise AeroVizError(f"{reference.name} lies wholly outside the case's grid")
+        self.case, self.reference = case, reference
+        self._wait = -(-reference.delay // (case.step * HOUR)) * case.step * HOUR
+        if reference.continuous:
+            description = "One continuous run made elsewhere, the same at every lead."
+        elif reference.delay:
+            description = (
+                f"Runs made elsewhere, used {reference.delay / HOUR:g} h after they start."
+            )
+        else:
+            description = "Runs made elsewhere, taken as at hand at their nominal start."
+        self.card = Card(
+            name=reference.name,
+            kind="reference",
+            description=description,
+            species=species,
+            leads=self._leads(species),
+            grid=reference.grid,
+            daily=reference.daily,
+            hindcast=reference.hindcast,
+            simulated=reference.simulated,
+            interpolated=reference.grid is None,
+            credit=reference.credit,
+        )
+
+    def _leads(self, species: str) -> tuple[int, ...]:
+        reference, leads = self.reference, np.array(self.case.leads)
+        if reference.continuous:
+            return self.case.leads
+        runs = reference.runs[:: len(reference.runs) // _RUNS_SEARCHED_FOR_LEADS + 1]
+        valid = valid_times(runs + self._wait, leads)
+        held = [
+            reference.holds(species, run, times) for run, times in zip(runs, valid, strict=True)
+        ]
+        if not np.any(held):
+            raise AeroVizError(f"{reference.name} has no value at any of the case's leads")
+        return tuple(leads[np.any(held, axis=0)].tolist())
+
+    def run_for(self, start: pd.Timestamp) -> pd.Timestamp | None:
+        return self.reference.newest(start)
+
+    def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """Only starts with a fresh run count: an older one would be scored at too short a lead."""
+
+        def fresh(start: pd.Timestamp, valid: np.ndarray) -> bool:
+            run = self.run_for(start)
+            if run is None or (not self.reference.continuous and start - run > self._wait):
+                return False
+            return bool(self.reference.holds(self.card.species, run, valid).any())
+
+        valid = valid_times(starts, self.card.leads)
+        return np.array(list(map(fresh, starts, valid)), dtype=bool)
+
+    def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        place = self.card.grid.shape if self.card.grid else (len(self.case.sites),)
+        values = np.full((len(starts), len(self.card.leads), *place), np.nan, dtype=np.float32)
+        for index, valid in enumerate(valid_times(starts, self.card.leads)):
+            if (run := self.run_for(starts[index])) is not None:
+                values[index] = self.reference.values(self.card.species, run, valid)
+        return values
+
+
+class CorrectedForecaster(ReferenceForecaster):
+    """A reference times observed / forecast over the first day of its recent runs."""
+
+    def __init__(self, case: Case, reference: Reference, species: str) -> None:
+        super().__init__(case, reference, species)
+        if case.daily and not reference.daily:
+            raise AeroVizError("hourly values cannot be corrected by daily observations")
+        self._raw = ReferenceForecaster(case, reference, species)
+        self._on_grid = case.truth == "grid" and reference.grid is not None
+        self._first_day = lru_cache(maxsize=8 * RECENT_DAYS)(self._first_day_pairs)
+        self.card = replace(
+            self.card,
+            name=f"{reference.name}-corrected",
+            kind="baseline",
+            description=f"{reference.name} times observed / forecast at each place over the "
+            f"{RECENT_DAYS} days before the start. {self.card.description}",
+            grid=case.grid if self._on_grid else None,
+            interpolated=not self._on_grid,
+        )
+
+    def _to_places(self, values: np.ndarray) -> np.ndarray:
+        return self._raw.to_grid(values) if self._on_grid else self._raw.to_sites(values)
+
+    def _first_day_pairs(self, run: pd.Timestamp) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Valid times, and the forecast and observed values where both exist."""
+        species = self.card.species
+        # A daily mean is set against all the hours of its day.
+        step = 1 if self.reference.daily else self.case.step
+        hours = 48 if self.reference.daily and not self.reference.continuous else 24
+        valid = valid_times(pd.DatetimeIndex([run]), np.arange(step, hours + 1, step))[0]
+        forecast = self._to_places(self.reference.values(species, run, valid))
+        observe = self.case.observed_grid if self._on_grid else self.case.observed
+        observed = observe(species, valid)
+        both = np.isfinite(forecast) & np.isfinite(observed)
+        if not self._on_grid:
+            both &= ~self.case.sites["held_out"].to_numpy(bool)
+        ends = self.case.interval_ends(species, valid)
+        return ends, np.where(both, forecast, 0), np.where(both, observed, 0)
+
+    def _recent_runs(self, start: pd.Timestamp) -> pd.DatetimeIndex:
+        if self.reference.continuous:
+            return pd.date_range(end=start.floor("D"), periods=RECENT_DAYS + 1, freq="D")
+        runs = self.reference.runs
+        return runs[(runs >= start - RECENT_DAYS * DAY) & (runs + self.reference.delay <= start)]
+
+    def factor(self, start: pd.Timestamp) -> np.ndarray:
+        """By place; NaN until a place has been observed on two of the recent days."""
+        at_hand = start - self.case.recipe.observations.available_after * HOUR
+        place = self.case.grid.shape if self._on_grid else (len(self.case.sites),)
+        forecast_sum, observed_sum, days = np.zeros((3, *place))
+        for run in self._recent_runs(start):
+            ends, forecast, observed = self._first_day(run)
+            past = ends <= at_hand.to_datetime64()
+            forecast_sum += forecast[past].sum(axis=0)
+            observed_sum += observed[past].sum(axis=0)
+            days += (forecast[past] > 0).any(axis=0)
+        enough = days >= _LEAST_DAYS_TO_CORRECT
+        factor = np.where(enough, observed_sum / np.where(enough, forecast_sum, 1), np.nan)
+        factor = factor.clip(1 / _LARGEST_CORRECTION, _LARGEST_CORRECTION).astype(np.float32)
+        return factor if self._on_grid else self.case.fill_held_out(factor)
+
+    def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        values = self._to_places(self._raw.predict(starts)).copy()
+        for index, start in enumerate(starts):
+            values[index] *= self.factor(start)
+        return values
+
+    def on_grid(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """The reference's own map, scaled by the interpolated factors."""
+        if self._on_grid or self.reference.grid is None or not len(starts):
+            return super().on_grid(starts)
+        factors = np.stack([self.factor(start) for start in starts])
+        return self._raw.on_grid(starts) * self.case.interpolate(factors)[:, None]
