@@ -1,0 +1,106 @@
+"""Opening NetCDF files safely: one thread at a time, and never one that is cut short."""
+
+import math
+import struct
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from aeroviz.core.errors import UnreadableFileError
+
+if TYPE_CHECKING:
+    import netCDF4
+
+# The netCDF library is not thread-safe. Hold this from opening to closing, to read or to write.
+NETCDF_LOCK = threading.RLock()
+CLASSIC_MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
+NETCDF_MAGIC = (*CLASSIC_MAGIC, b"\x89HDF\r\n\x1a\n")
+_TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8), start=1))
+
+
+@contextmanager
+def open_netcdf(path: Path) -> Iterator["netCDF4.Dataset"]:
+    import netCDF4
+
+    _check_classic_length(path)
+    with NETCDF_LOCK:
+        try:
+            with netCDF4.Dataset(path) as dataset:
+                yield dataset
+        except (OSError, RuntimeError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise UnreadableFileError(f"{path}: cut short or damaged ({cause})") from error
+
+
+def read_numbers(variable: "netCDF4.Variable", index: Any = ...) -> np.ndarray:
+    """A slab, unpacked, with NaN for its fill values."""
+    values = np.ma.asarray(variable[index])
+    return values.astype(np.result_type(values.dtype, np.float32), copy=False).filled(np.nan)
+
+
+def _check_classic_length(path: Path) -> None:
+    """The library reads past the end of a classic file as zeros, so measure the file first."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        magic = file.read(4)
+        if magic not in CLASSIC_MAGIC:
+            return
+        try:
+            needed = _ClassicHeader(file, version=magic[3]).file_length()
+        except (struct.error, LookupError, ValueError, OSError) as error:
+            raise UnreadableFileError(f"{path}: its header is cut short or damaged") from error
+    if size < needed:
+        raise UnreadableFileError(f"{path}: cut short, at {size:,} of {needed:,} bytes")
+
+
+class _ClassicHeader:
+    """Walks a header of the NetCDF classic format, to learn where the last value ends."""
+
+    def __init__(self, file: BinaryIO, version: int) -> None:
+        self._file = file
+        self._word = struct.Struct(">I")
+        self._count = struct.Struct(">Q" if version == 5 else ">I")
+        self._offset = struct.Struct(">I" if version == 1 else ">Q")
+
+    def file_length(self) -> int:
+        records = self._read(self._count)
+        lengths = [self._read(self._count) for _ in self._named_items()]
+        self._skip_attributes()
+        fixed, growing = [], []
+        for _ in self._named_items():
+            shape = [lengths[self._read(self._count)] for _ in range(self._read(self._count))]
+            self._skip_attributes()
+            size = _TYPE_BYTES[self._read(self._word)] * math.prod(n or 1 for n in shape)
+            self._read(self._count)
+            end = self._read(self._offset) + size
+            if shape and shape[0] == 0:
+                growing.append((end, size))
+            else:
+                fixed.append(end)
+        # Records are padded to four bytes, unless there is only one variable in them.
+        stride = sum(size + (-size % 4 if len(growing) > 1 else 0) for _, size in growing)
+        ends = [end + (records - 1) * stride for end, _ in growing if records]
+        return max(fixed + ends, default=0)
+
+    def _read(self, number: struct.Struct) -> int:
+        return number.unpack(self._file.read(number.size))[0]
+
+    def _skip(self, size: int) -> None:
+        self._file.seek(size + -size % 4, 1)
+
+    def _named_items(self) -> Iterator[None]:
+        self._read(self._word)
+        for _ in range(self._read(self._count)):
+            name_length = self._read(self._count)
+            if not name_length:
+                raise ValueError("an item without a name")
+            self._skip(name_length)
+            yield
+
+    def _skip_attributes(self) -> None:
+        for _ in self._named_items():
+            self._skip(_TYPE_BYTES[self._read(self._word)] * self._read(self._count))

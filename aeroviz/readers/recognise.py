@@ -1,0 +1,146 @@
+"""Reading a file by its content, whatever it is called."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aeroviz.core.errors import AeroVizError, UnreadableFileError
+from aeroviz.core.shapes import Gridded, ReadOptions, Stations
+from aeroviz.core.variables import VARIABLES
+from aeroviz.readers.cf import offer_cf
+from aeroviz.readers.cf_grid import at_stations
+from aeroviz.readers.inventories import is_meic, offer_meic
+from aeroviz.readers.ioapi import is_ioapi, offer_ioapi
+from aeroviz.readers.netcdf import NETCDF_LOCK, NETCDF_MAGIC, open_netcdf
+from aeroviz.readers.offer import Refused, Request, Survey
+from aeroviz.readers.parts import GRIB_MAGIC, ZIP_MAGIC, grib_datasets, gridded_members, join
+from aeroviz.readers.wrf import is_wrf, offer_wrf
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_ZARR_MARKS = ("zarr.json", ".zgroup", ".zmetadata")
+_NO_OPTIONS = ReadOptions()
+
+
+def read(
+    path: str | Path, options: ReadOptions = _NO_OPTIONS, variables: Collection[str] | None = None
+) -> Gridded | Stations:
+    """The file's `variables` (by default all that AeroViz knows); `refusals` explains absences."""
+    request = Request(options, tuple(VARIABLES) if variables is None else variables)
+    if found := _read_grid(Path(path), request):
+        return found.usable()
+    return _read_table(Path(path), options, variables)
+
+
+def survey(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> Survey | Stations:
+    """All that can be read, for describing a file: also fields that no case could use."""
+    found = _read_grid(Path(path), Request(options, others=True))
+    return found or _read_table(Path(path), options, None)
+
+
+def read_dataset(dataset: "xr.Dataset", name: str, options: ReadOptions = _NO_OPTIONS) -> Gridded:
+    """A gridded CF dataset that is already open."""
+    return offer_cf(dataset, options, name).load(Request(options)).usable()
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / mark).is_file() for mark in _ZARR_MARKS)
+
+
+def _read_table(path: Path, options: ReadOptions, variables: Collection[str] | None) -> Stations:
+    from aeroviz.readers.tables import read_table
+
+    return read_table(path, options, variables)
+
+
+def _read_grid(path: Path, request: Request) -> Survey | None:
+    """None for a file that holds no grid. Every error names the file."""
+    try:
+        with np.errstate(all="ignore"):
+            return (
+                _read_zarr(path, request) if path.is_dir() else _read_file(path, path.name, request)
+            )
+    except AeroVizError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise type(error)(f"{path}: {error}") from error
+    except OSError as error:
+        raise AeroVizError(f"{path}: {error.strerror or error}") from error
+    except (Refused, ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        # An attribute or a variable is absent, or is not of the kind that its format prescribes.
+        raise AeroVizError(f"{path}: not laid out as its format prescribes ({error!r})") from error
+
+
+def _read_file(path: Path, name: str, request: Request) -> Survey | None:
+    with path.open("rb") as file:
+        head = file.read(8)
+    if not head:
+        raise UnreadableFileError("the file is empty")
+    if head.startswith(NETCDF_MAGIC):
+        return _read_netcdf(path, name, request)
+    if head.startswith(GRIB_MAGIC):
+        with NETCDF_LOCK:  # Nor is ecCodes always built for threads.
+            parts = [
+                offer_cf(part, request.options, name).load(request) for part in grib_datasets(path)
+            ]
+        return join(parts, drop_empty=True)
+    if head.startswith(ZIP_MAGIC):
+        with gridded_members(path) as members:
+            found = [_read_member(*member, request) for member in members]
+        parts = [part for part in found if part]
+        return (join(parts) if len(parts) > 1 else parts[0]) if parts else None
+    if any(magic.startswith(head) for magic in (*NETCDF_MAGIC, GRIB_MAGIC, ZIP_MAGIC)):
+        raise UnreadableFileError(f"cut short, at {len(head)} bytes")
+    return None
+
+
+def _read_member(path: Path, name: str, request: Request) -> Survey | None:
+    try:
+        return _read_file(path, name, request)
+    except AeroVizError as error:
+        raise type(error)(f"{name}: {str(error).removeprefix(f'{path}: ')}") from error
+
+
+def _read_netcdf(path: Path, name: str, request: Request) -> Survey | None:
+    with open_netcdf(path) as dataset:
+        if is_wrf(dataset):
+            return offer_wrf(dataset, request.options).load(request)
+        if is_ioapi(dataset):
+            return offer_ioapi(dataset, request.options).load(request)
+        if is_meic(dataset):
+            return offer_meic(dataset, name).load(request)
+        import xarray as xr
+
+        store = xr.backends.NetCDF4DataStore(dataset, lock=False)
+        opened = xr.open_dataset(
+            store,
+            decode_times=False,
+            decode_timedelta=False,
+            cache=False,
+            create_default_indexes=False,
+        )
+        return _read_cf(opened, name, request)
+
+
+def _read_zarr(path: Path, request: Request) -> Survey:
+    import xarray as xr
+
+    if not is_zarr(path):
+        raise AeroVizError("it is a folder, and not a Zarr store: name the files in it")
+    try:
+        with xr.open_zarr(
+            path, chunks=None, consolidated=False, decode_times=False, decode_timedelta=False
+        ) as dataset:
+            found = _read_cf(dataset, path.name, request)
+    except RuntimeError as error:
+        raise UnreadableFileError(f"cut short or damaged ({error})") from error
+    if found is None:
+        raise AeroVizError("a Zarr store must hold a grid: save stations as NetCDF or a table")
+    return found
+
+
+def _read_cf(dataset: "xr.Dataset", name: str, request: Request) -> Survey | None:
+    return None if at_stations(dataset) else offer_cf(dataset, request.options, name).load(request)
