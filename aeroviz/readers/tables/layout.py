@@ -1,0 +1,98 @@
+"""How a network's files are described, and matching a header row to a description."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from aeroviz.core.shapes import Stamp
+from aeroviz.readers.tables.words import ROLES, key, split_unit
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Headings are written as `words.key` spells them; alternatives are separated by spaces."""
+
+    format: str
+    marks: tuple[str, ...] = ()  # the header has one heading of each
+    file_name: str = ""  # a pattern that the name must hold, where the header is too plain
+    columns: Mapping[str, str] = field(default_factory=dict)  # roles that differ from `ROLES`
+    across: Literal["hours", "stations"] | None = None  # what the remaining columns are
+    aliases: tuple[tuple[str, str], ...] = ()  # the network's own word, and the usual one
+    station_parts: tuple[tuple[str, int], ...] = ()  # columns, with widths, that make up the id
+    station_pattern: tuple[str, str] | None = None  # rewrites an id
+    station_in_file_name: tuple[str, str] | None = None
+    stacked: bool = False  # tables follow one another, each under the name of its station
+    headless: tuple[str, tuple[str, ...]] | None = None  # the first line's pattern, and a header
+
+    timezone: str | None = None
+    zones: Mapping[str, str] = field(default_factory=dict)  # by the key in the zone column
+    standard_time: bool = False  # the clock ignores daylight saving
+    stamp: Stamp | None = None
+    interval: str | None = None
+    day_first: bool | None = None
+    era: int = 0  # added to years of under four digits
+
+    valid_flags: str = ""  # values of the flag column that pass
+    rejecting_marks: str = ""  # letters beside a number that reject it
+    no_rain: str = ""
+    refusal: str = ""  # why its numbers are no concentrations
+
+    encoding: str | None = None
+    encoded_marks: tuple[str, ...] = ()  # headings whose bytes in `encoding` show the layout
+    credit: str = ""
+
+
+class Header:
+    """A header row, whose columns are found by key."""
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        self.cells = [cell.strip() for cell in cells]
+        self._columns: dict[str, int] = {}
+        for names in (self.cells, [split_unit(cell)[0] for cell in self.cells]):
+            for column, name in enumerate(names):
+                self._columns.setdefault(key(name), column)
+
+    def find(self, headings: str, besides: int | None = None) -> int | None:
+        found = (self._columns.get(heading) for heading in headings.split())
+        return next((column for column in found if column not in (None, besides)), None)
+
+    def has(self, marks: Sequence[str]) -> bool:
+        return all(self.find(mark) is not None for mark in marks)
+
+    def roles(self, layout: Layout) -> dict[str, int]:
+        """The column of each role that this header fills."""
+        roles: dict[str, int] = {}
+        for role, headings in {**ROLES, **layout.columns}.items():
+            column = self.find(headings, besides=roles.get("time") if role == "clock" else None)
+            if column is not None:
+                roles[role] = column
+        if "time" not in roles and {"begin", "end"} <= roles.keys():
+            roles["time"] = roles["begin"]
+        if roles.get("time") == roles.get("begin"):
+            if roles.get("start") == roles.get("time"):
+                roles.pop("start", None)
+        else:
+            if "end" in roles and roles.get("start") == roles.get("begin"):
+                roles.pop("start", None)  # With an end beside it, it opens the hour, not a run.
+            roles.pop("end", None)
+        roles.pop("begin", None)
+        if (
+            "station" not in roles
+            and "name" not in roles
+            and (found := self.find("id")) is not None
+        ):
+            roles["station"] = found
+        return roles
+
+    def hours(self) -> dict[int, int]:
+        """The columns headed by an hour of the day, each with the hour that it starts at."""
+        found = {
+            column: int(match[1])
+            for column, cell in enumerate(self.cells)
+            if (match := re.fullmatch(r"(?:monitorvalue|h)?(\d\d?)(?:00|0000|時|时)?", key(cell)))
+            and int(match[1]) <= 24
+        }
+        # Columns 1 to 24 count the same hours by their ends.
+        shift = 24 in found.values() and 0 not in found.values()
+        return {column: hour - shift for column, hour in found.items()}

@@ -1,0 +1,234 @@
+"""A table of measurements in any layout, as rows of time, station and variables."""
+
+from collections.abc import Collection
+from functools import cache, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.shapes import ReadOptions, Stations
+from aeroviz.readers.tables import sites, times
+from aeroviz.readers.tables.sheets import Sheet
+from aeroviz.readers.tables.table import Plan, Table
+from aeroviz.readers.tables.values import Values, derive_winds, is_wanted, read_values, why_no_pm25
+from aeroviz.readers.tables.words import key, quantity_named
+
+CLOCK_CHANGE = "stamped in an hour that a clock change skips or repeats"
+OTHER_SPAN = "averaged over another span than the rest"
+_SUMMARIES = {
+    "total",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "min",
+    "max",
+    "minimum",
+    "maximum",
+    "合计",
+    "平均",
+}
+
+
+def read_measurements(
+    sheet: Sheet,
+    plan: Plan,
+    skip: int,
+    options: ReadOptions,
+    variables: Collection[str] | None,
+    lone_station: str,
+) -> Stations:
+    table, words = _load(sheet, plan, skip, options, variables)
+    table, clock = _rows_of_data(table)
+    notes: list[str] = []
+    values = read_values(table, variables)
+    if plan.layout.across == "stations":
+        described = _stations_across(tuple(plan.header.cells[c] for c in plan.value_columns)).copy()
+        codes = np.zeros(len(clock.wall), np.int32)
+    else:
+        stations = sites.identify(table, lone_station, len(clock.wall))
+        if "" in stations.texts:
+            row = int(np.argmax(stations.codes == stations.texts.index("")))
+            stamp = table[times.time_role(table)].text_at(row)
+            raise AeroVizError(f"the row for '{stamp}' names no station: fill in every row")
+        described, codes = sites.describe(table, stations, notes), stations.codes
+
+    spans = times.read_column(table, "end").wall - clock.wall if "end" in table else None
+    interval, stamp = times.averaging(table, clock, codes, spans, notes)
+    if spans is not None:
+        _set_aside(
+            values, np.abs(np.log2(np.maximum(spans, 1) / interval.total_seconds())) > 1, OTHER_SPAN
+        )
+    series = codes.astype(np.int64)
+    if "item" in table:
+        series = series * len(table["item"].distinct) + table["item"].codes
+    keys = {"station": codes}
+    if "start" in table:
+        start = times.read_column(table, "start")
+        if np.isnan(start.wall).any():
+            raise _not_a_time(table, "start", int(np.isnan(start.wall).argmax()))
+        keys["start"] = times.to_utc(table, start, np.arange(len(codes)))
+        series = pd.factorize(series + (series.max(initial=0) + 1) * pd.factorize(start.wall)[0])[0]
+    if times.time_role(table) == "start":  # A lead is time that passed, whatever the clocks did.
+        keys["time"] = keys["start"] + clock.wall - start.wall
+    else:
+        keys["time"] = times.to_utc(table, clock, series)
+    unplaced = np.isnan(keys["time"] + keys.get("start", 0))
+    _set_aside(values, unplaced, CLOCK_CHANGE)
+
+    keys, columns = _gather(keys, values, ~unplaced, pivot="item" in table)
+    if values.rain_is_amount:
+        columns["rain"] = columns["rain"] / np.float32(interval / pd.Timedelta(hours=1))
+    derive_winds(columns)
+    columns = {name: v for name, v in columns.items() if variables is None or name in variables}
+    offered = {q.name for word in words if (q := quantity_named(word, plan.aliases))}
+    if "pm25" not in offered:
+        values.refusals["pm25"] = why_no_pm25(words, plan.aliases)
+    return Stations(
+        format=plan.layout.format,
+        rows=_unfold(plan, keys, columns, described.index),
+        sites=described,
+        interval=interval,
+        stamp=stamp,
+        simulated="simulated" in table and any(map(sites.is_yes, table["simulated"].texts)),
+        credit=plan.layout.credit,
+        notes=notes,
+        refusals=values.refusals,
+        flagged={reason: count for reason, count in values.flagged.items() if count},
+    )
+
+
+def _load(
+    sheet: Sheet, plan: Plan, skip: int, options: ReadOptions, variables: Collection[str] | None
+) -> tuple[Table, list[str]]:
+    """The cells that are needed, and the headings or items that say what else there is."""
+    wanted = [column for column, q in plan.quantities.items() if is_wanted(q, variables)]
+    columns = {*plan.roles.values(), *plan.value_columns, *wanted, *plan.id_columns}
+    seen: dict[str, None] = {}
+
+    @cache
+    def is_wanted_item(text: str) -> bool:
+        seen[text.strip()] = None
+        return is_wanted(quantity_named(text.strip(), plan.aliases), variables)
+
+    only = (plan.roles["item"], is_wanted_item) if plan.layout.across else None
+    table = Table(plan, sheet.body(skip, len(plan.header.cells), sorted(columns), only), options)
+    if "item" not in table:
+        return table, plan.header.cells
+    items = table["item"]
+    return table.where(items.spread(list(map(is_wanted_item, items.texts)), bool)), list(seen)
+
+
+def _rows_of_data(table: Table) -> tuple[Table, times.Clock]:
+    """Without empty rows, rules, footnotes, totals and repeats of the header."""
+    clock = times.read_clock(table)
+    undated = np.isnan(clock.wall)
+    if not undated.any():
+        return table, clock
+    others, role, plan = table.where(undated), times.time_role(table), table.plan
+    loaded = [c for c in (*plan.value_columns, *plan.quantities) if table.cells.has(c)]
+    suspect = np.zeros(int(undated.sum()), bool)
+    if loaded:
+        numbers = others.cells.block(loaded, others.rows)
+        suspect = numbers.spread(
+            [text.lstrip("+-")[:1].isdigit() for text in numbers.texts], bool
+        ).any(1)
+    suspect |= others[role].spread([text[:1].isdigit() for text in others[role].texts], bool)
+    for label in {role, "station", "name"} & plan.roles.keys():
+        excused = [
+            key(text) in (*_SUMMARIES, key(table.heading(label))) or text.startswith("#")
+            for text in others[label].texts
+        ]
+        suspect &= ~others[label].spread(excused, bool)
+    if suspect.any():
+        raise _not_a_time(others, role, int(suspect.argmax()))
+    table = table.where(~undated)
+    return table, times.read_clock(table)
+
+
+def _not_a_time(table: Table, role: str, row: int) -> AeroVizError:
+    others = {
+        "start": ["lead"] if times.time_role(table) == "start" else [],
+        "year": ["month", "day", "clock"],
+    }
+    roles = [part for part in (role, *others.get(role, ["clock"])) if part in table]
+    text = " ".join(table[part].text_at(row) for part in roles).strip()
+    headings = ", ".join(map(table.heading, roles))
+    if not text:
+        return AeroVizError(f"a row has values but nothing under '{headings}': fill in every row")
+    return AeroVizError(
+        f"'{text}' under '{headings}' is not a time that AeroViz reads: "
+        "write it as 2022-01-31 14:00 or 2022-01-31T14:00+08:00"
+    )
+
+
+def _set_aside(values: Values, faulty: np.ndarray, reason: str) -> None:
+    if faulty.any():
+        for rows, numbers in values.found.values():
+            chosen = faulty if rows is None else faulty[rows]
+            values.flagged[reason] += int(np.isfinite(numbers[chosen]).sum())
+            numbers[chosen] = np.nan
+
+
+def _gather(
+    keys: dict[str, np.ndarray], values: Values, placed: np.ndarray, pivot: bool
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """One row for each time and station, and another for each time that the file repeats them."""
+    if not pivot:
+        chosen = slice(None) if placed.all() else placed
+        columns = {name: numbers[chosen] for name, (_, numbers) in values.found.items()}
+        return {name: array[chosen] for name, array in keys.items()}, columns
+    group = np.zeros(len(placed), np.int64)
+    for array in keys.values():
+        codes, distinct = pd.factorize(array, use_na_sentinel=False)
+        group = pd.factorize(group * len(distinct) + codes)[0]
+    slot = np.full(len(placed), -1)
+    for rows, _ in values.found.values():
+        slot[rows] = group[rows] + len(placed) * _earlier_repeats(group[rows])
+    kept = placed & (slot >= 0)
+    _, first, places = np.unique(slot[kept], return_index=True, return_inverse=True)
+    slot[:], slot[kept] = len(first), places  # Rows that are left out land in a spare last row.
+    columns = {}
+    for name, (rows, numbers) in values.found.items():
+        filled = np.full((len(first) + 1, numbers.shape[1]), np.nan, np.float32)
+        filled[slot[rows]] = numbers
+        columns[name] = filled[:-1]
+    return {name: array[kept][first] for name, array in keys.items()}, columns
+
+
+def _earlier_repeats(groups: np.ndarray) -> np.ndarray:
+    order = np.argsort(groups, kind="stable")
+    repeats = np.empty_like(groups)
+    repeats[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return repeats
+
+
+def _unfold(
+    plan: Plan, keys: dict[str, np.ndarray], columns: dict[str, np.ndarray], ids: pd.Index
+) -> pd.DataFrame:
+    """Hours or stations that lie across the table, one to a row."""
+    width = max(len(plan.value_columns), 1)
+    seconds = {name: keys[name].astype(np.int64) for name in ("time", "start") if name in keys}
+    seconds = {name: np.repeat(array, width) for name, array in seconds.items()}
+    count, codes = len(keys["station"]), np.repeat(keys["station"], width)
+    if plan.layout.across == "hours":
+        seconds["time"] += np.tile(np.array(list(plan.header.hours().values())) * times.HOUR, count)
+    elif plan.layout.across == "stations":
+        codes = np.tile(
+            ids.get_indexer([plan.header.cells[c] for c in plan.value_columns])
+            if len(ids) < width
+            else np.arange(width, dtype=np.int32),
+            count,
+        )
+    stamps = {name: (array * 10**9).view("datetime64[ns]") for name, array in seconds.items()}
+    stations = pd.Categorical.from_codes(codes, ids, validate=False)
+    flat = {name: array.ravel() for name, array in columns.items()}
+    return pd.DataFrame(
+        {"time": stamps.pop("time"), "station": stations, **stamps, **flat}, copy=False
+    )
+
+
+@lru_cache(maxsize=8)
+def _stations_across(headings: tuple[str, ...]) -> pd.DataFrame:
+    return pd.DataFrame(index=pd.Index(list(dict.fromkeys(headings)), dtype="str", name="station"))

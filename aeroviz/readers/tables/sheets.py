@@ -1,0 +1,230 @@
+"""A file as sheets of text cells: delimited text, a workbook or Parquet."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from aeroviz.core.errors import AeroVizError, UnreadableFileError
+from aeroviz.readers.tables.cells import Cells, ColumnCells, RowCells
+from aeroviz.readers.tables.networks import NETWORKS
+
+MOST_BYTES = 2**30
+MOST_WORKBOOK_BYTES = 2**29
+MOST_TITLE_ROWS = 100
+SEPARATORS = ",;\t|"
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_REPEATING_TEXT = pa.dictionary(pa.int32(), pa.string())
+
+# A column, and whether the rows with a given text in it are wanted.
+RowFilter = tuple[int, Callable[[str], bool]]
+
+
+class Sheet:
+    """Rows that are already cells, as a workbook's are."""
+
+    def __init__(self, rows: list[list[str]], name: str = "") -> None:
+        self.name = name
+        self._rows = rows
+
+    def rows(self) -> Iterator[list[str]]:
+        return iter(self._rows)
+
+    def body(
+        self, skip: int, width: int, columns: Collection[int], only: RowFilter | None
+    ) -> Cells:
+        """The cells below the first `skip` rows: at least `columns`, and the rows of `only`."""
+        return RowCells(_as_lists(islice(self.rows(), skip, None)))
+
+
+class TextSheet(Sheet):
+    def __init__(self, data: bytes, encoding: str, separator: str) -> None:
+        self.name = ""
+        self._data, self._encoding, self._separator = data, encoding, separator
+
+    def rows(self) -> Iterator[list[str]]:
+        return self._reader(self._lines())
+
+    def body(
+        self, skip: int, width: int, columns: Collection[int], only: RowFilter | None
+    ) -> Cells:
+        self._check_complete(width)
+        lines = self._lines()
+        titles = self._reader(lines)
+        for _ in islice(titles, skip):
+            pass
+        quoted = b'"' in self._data
+        if only and not quoted:
+            # Most of a wide file is other pollutants, whose lines need never be split.
+            (column, wanted), separator = only, self._separator
+            kept = [
+                line
+                for line in lines.read().split("\n")
+                if len(cells := line.split(separator, column + 1)) > column
+                and wanted(cells[column])
+            ]
+            return RowCells(pc.split_pattern(pa.array(kept, pa.string()), separator), width)
+        try:
+            return self._regular_body(titles.line_num, width, columns, quoted)
+        except pa.ArrowInvalid:  # Footnotes, or rows that leave their last cells off.
+            return RowCells(_as_lists(titles), width)
+
+    def _regular_body(self, skip: int, width: int, columns: Collection[int], quoted: bool) -> Cells:
+        names = [str(column) for column in columns]
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(self._data),
+            pyarrow.csv.ReadOptions(
+                skip_rows=skip,
+                column_names=[str(column) for column in range(width)],
+                encoding=self._encoding,
+                block_size=2**23,
+                use_threads=len(self._data) > 2**24,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self._separator, newlines_in_values=quoted),
+            pyarrow.csv.ConvertOptions(
+                include_columns=names, column_types=dict.fromkeys(names, _REPEATING_TEXT)
+            ),
+        )
+        return ColumnCells(dict(zip(columns, table.columns, strict=True)))
+
+    def _check_complete(self, width: int) -> None:
+        if self._data.rstrip(b"\0").endswith((b"\n", b"\r")) or b"\0" in self._data[:4]:
+            return
+        last = self._data[max(self._data.rfind(b"\n"), self._data.rfind(b"\r")) + 1 :]
+        cells = next(self._reader([last.decode(self._encoding, errors="replace")]), [])
+        # A footnote is short too, but has words where a row has figures.
+        if 0 < len(cells) < width and (len(cells) > 2 or cells[-1][:1].isdigit() or not cells[-1]):
+            raise UnreadableFileError(
+                f"it is cut short: the last row has {len(cells)} of {width} cells"
+            )
+
+    def _lines(self) -> IO[str]:
+        return io.TextIOWrapper(io.BytesIO(self._data), self._encoding)
+
+    def _reader(self, lines: Iterable[str]) -> "csv.Reader":  # type: ignore[name-defined]
+        return csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+
+
+class ParquetSheet(Sheet):
+    def __init__(self, data: bytes) -> None:
+        import pyarrow.parquet
+
+        self._file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        super().__init__([self._file.schema_arrow.names])
+
+    def body(
+        self, skip: int, width: int, columns: Collection[int], only: RowFilter | None
+    ) -> Cells:
+        names = {column: self._rows[0][column] for column in columns}
+        table = self._file.read(list(names.values()))
+        return ColumnCells({column: table[name] for column, name in names.items()})
+
+
+def load(path: Path) -> bytes:
+    """The file's bytes, out of a gzip or a zip of one table."""
+    with path.open("rb") as file:
+        magic = file.read(4)
+        file.seek(0)
+        try:
+            if magic.startswith(b"\x1f\x8b"):
+                return _read_within_limit(gzip.GzipFile(fileobj=file))
+            if magic == b"PK\x03\x04" and (member := _only_table(archive := zipfile.ZipFile(file))):
+                return _read_within_limit(archive.open(member))
+        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
+            raise UnreadableFileError(f"the archive is cut short or damaged ({error})") from error
+    _check_size(path.stat().st_size, MOST_BYTES)
+    return path.read_bytes()
+
+
+def readings(data: bytes, encoding: str | None) -> Iterator[list[Sheet]]:
+    """The ways to see the file as sheets: one, or for text one for each separator."""
+    if data.startswith(b"PAR1"):
+        yield [ParquetSheet(data)]
+    elif data.startswith((b"PK\x03\x04", _OLD_WORKBOOK)):
+        yield _workbook(data)
+    else:
+        data = data.removeprefix(codecs.BOM_UTF8)
+        encoding = encoding or _described_encoding(data)
+        try:
+            "".encode(encoding)
+        except LookupError as error:
+            raise AeroVizError(f"'{encoding}' is not the name of a text encoding") from error
+        for separator in SEPARATORS:
+            yield [TextSheet(data, encoding, separator)]
+
+
+def _described_encoding(data: bytes) -> str:
+    head = data[:4096]
+    for layout in NETWORKS:
+        if layout.encoding and all(
+            mark.encode(layout.encoding) in head for mark in layout.encoded_marks
+        ):
+            return layout.encoding
+    return "utf-8"
+
+
+def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo | None:
+    """The archive's one table, or None if the archive is itself a workbook."""
+    members = archive.infolist()
+    if any(re.match(r"xl/|content\.xml$", member.filename) for member in members):
+        _check_size(sum(member.file_size for member in members), MOST_WORKBOOK_BYTES)
+        return None
+    files = [m for m in members if not m.is_dir() and not m.filename.startswith("__MACOSX")]
+    if len(files) != 1:
+        raise AeroVizError(f"it is a zip of {len(files)} files: unpack it and give the tables")
+    _check_size(files[0].file_size, MOST_BYTES)
+    return files[0]
+
+
+def _read_within_limit(stream: "IO[bytes] | gzip.GzipFile") -> bytes:
+    unpacked = io.BytesIO()
+    while block := stream.read(2**24):
+        _check_size(unpacked.tell() + len(block), MOST_BYTES)
+        unpacked.write(block)
+    return unpacked.getvalue()
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise AeroVizError(
+            f"unpacked, it is past the limit of {limit // 2**20:,} MiB for one table: split it by month"
+        )
+
+
+def _workbook(data: bytes) -> list[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            return [
+                Sheet([list(map(_cell_text, row)) for row in sheet.to_python()], name)
+                for name in book.sheet_names
+                for sheet in [book.get_sheet_by_name(name)]
+            ]
+    except CalamineError as error:
+        raise UnreadableFileError(f"the workbook is cut short or damaged ({error})") from error
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime):
+        # A spreadsheet keeps time as a fraction of a day, so 01:00 may be 00:59:59.999.
+        return (cell + timedelta(milliseconds=500)).isoformat(" ", "seconds")
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
+
+
+def _as_lists(rows: Iterable[Sequence[str]]) -> pa.ListArray:
+    return pa.array(rows, pa.list_(pa.string()))

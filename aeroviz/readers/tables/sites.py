@@ -1,0 +1,155 @@
+"""Which station each row belongs to, and what the table says about the stations."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.grid import distance_km
+from aeroviz.readers.tables.cells import Column
+from aeroviz.readers.tables.numbers import read_numbers
+from aeroviz.readers.tables.table import Table
+from aeroviz.readers.tables.words import key
+
+NAME_ROLES = ("name", "name_en", "city", "city_en")
+SITE_ROLES = ("station", *NAME_ROLES, "lat", "lon", "background")
+_YES = {"y", "yes", "true", "1", "10", "t", "是"}
+_LIMITS = {"lat": (-90, 90), "lon": (-180, 360)}
+_SAME_PLACE_KM = 2.0
+
+
+def is_yes(text: str) -> bool:
+    return key(text) in _YES
+
+
+def identify(table: Table, lone_station: str, size: int) -> Column:
+    """Each row's station, with every id once among the distinct texts."""
+    layout = table.plan.layout
+    role = next((role for role in ("station", "name", "city") if role in table), None)
+    if columns := table.plan.id_columns:
+        parts = [table.cells.column(column, table.rows) for column in columns]
+        padded = [
+            Column.repeating([text and text.zfill(width) for text in part.texts], part.codes)
+            for part, (_, width) in zip(parts, layout.station_parts, strict=False)
+        ]
+        stations = _joined(padded, "")
+    elif role:
+        stations = table[role]
+    elif "lat" in table and "lon" in table and not table.options.station:
+        stations = _joined([table["lat"], table["lon"]], " ")
+    else:
+        return Column.repeating([lone_station], np.zeros(size, np.int32))
+    if layout.station_pattern:
+        ids = [re.sub(*layout.station_pattern, text) for text in stations.texts]
+        stations = Column.repeating(ids, stations.codes)
+    stations = _merged(stations)
+    return (
+        _apart_by_city(stations, table["city"]) if "city" in table and role != "city" else stations
+    )
+
+
+def describe(
+    table: Table, stations: Column, notes: list[str], extras: bool = False
+) -> pd.DataFrame:
+    """One row a station, from the first of its rows that fills each column."""
+    found: dict[str, object] = {}
+    if "lat" in table and "lon" in table:
+        found["lat"], found["lon"] = _positions(table, stations, notes)
+    roles = table.plan.roles
+    columns = {role: roles[role] for role in (*NAME_ROLES, "background") if role in table}
+    for column, heading in enumerate(table.plan.header.cells if extras else ()):
+        if not heading and column:
+            break  # What lies past an empty column is no part of the list.
+        if heading and column not in (roles.get(role) for role in SITE_ROLES):
+            columns.setdefault(heading if heading not in SITE_ROLES else f"{heading} (2)", column)
+    for name, column in columns.items():
+        cells = table.cells.column(column, table.rows)
+        if cells.texts == stations.texts and np.array_equal(cells.codes, stations.codes):
+            found[name] = cells.texts
+            continue
+        first = _first_rows(stations, cells.spread([bool(text) for text in cells.texts], bool))
+        texts = [cells.texts[cells.codes[row]] if row >= 0 else None for row in first]
+        found[name] = [is_yes(text or "") for text in texts] if name == "background" else texts
+    return pd.DataFrame(found, index=pd.Index(stations.distinct, dtype="str", name="station"))
+
+
+def _positions(table: Table, stations: Column, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    lat, lon = _degrees(table, "lat"), _degrees(table, "lon")
+    # 0, 0 is how many lists write "unknown".
+    placed = np.isfinite(lat) & np.isfinite(lon) & ((lat != 0) | (lon != 0))
+    first = _first_rows(stations, placed)
+    site_lat, site_lon = (np.where(first >= 0, axis[first], np.nan) for axis in (lat, lon))
+    moved = np.flatnonzero(
+        placed & ((lat != site_lat[stations.codes]) | (lon != site_lon[stations.codes]))
+    )
+    home = stations.codes[moved]
+    far = distance_km(lon[moved], lat[moved], site_lon[home], site_lat[home]) > _SAME_PLACE_KM
+    if names := [stations.texts[code] for code in np.unique(home[far])]:
+        notes.append(
+            f"{len(names)} station(s) have rows at more than one position, and stand at the first: "
+            + ", ".join(names[:5])
+        )
+    return site_lat, np.where(site_lon > 180, site_lon - 360, site_lon)
+
+
+def _degrees(table: Table, role: str) -> np.ndarray:
+    column, (lowest, highest) = table[role], _LIMITS[role]
+    signed = Column.repeating([_signed(text) for text in column.texts], column.codes)
+    degrees = read_numbers(
+        signed, table.heading(role), Counter(), highest=highest, gap_codes=(-999, -9999)
+    )
+    wrong = (degrees < lowest) | (degrees > highest)
+    if wrong.any() and wrong.sum() * 2 >= np.isfinite(degrees).sum():
+        raise AeroVizError(
+            f"'{column.texts[wrong.argmax()]}' under '{table.heading(role)}' is not between "
+            f"{lowest} and {highest} degrees: are latitude and longitude swapped?"
+        )
+    return np.where(wrong, np.nan, degrees)[column.codes]
+
+
+def _signed(text: str) -> str:
+    """'33.9°S' as '-33.9'."""
+    match = re.fullmatch(r"([\d.,]+)\s*°?\s*([NESW]?)", text.upper())
+    return ("-" if match[2] in ("S", "W") else "") + match[1] if match else text
+
+
+def _first_rows(stations: Column, filled: np.ndarray) -> np.ndarray:
+    """For each station its first row that is `filled`, or -1."""
+    rows = np.flatnonzero(filled)[::-1]
+    first = np.full(len(stations.distinct), -1)
+    first[stations.codes[rows]] = rows
+    return first
+
+
+def _joined(parts: list[Column], separator: str) -> Column:
+    joined = parts[0]
+    for part in parts[1:]:
+        count = len(part.texts)
+        codes, pairs = pd.factorize(joined.codes.astype(np.int64) * count + part.codes)
+        texts = [joined.texts[p // count] + separator + part.texts[p % count] for p in pairs]
+        joined = Column.repeating([text.strip() for text in texts], codes)
+    return joined
+
+
+def _merged(column: Column) -> Column:
+    """Texts that differed only in their padding, as one."""
+    places = {text: place for place, text in enumerate(dict.fromkeys(column.texts))}
+    if len(places) == len(column.texts):
+        return column
+    return Column.repeating(
+        list(places), column.spread([places[t] for t in column.texts], np.int32)
+    )
+
+
+def _apart_by_city(stations: Column, cities: Column) -> Column:
+    """Two cities may each have a 'Railway Station'."""
+    count = len(cities.texts)
+    codes, pairs = pd.factorize(stations.codes.astype(np.int64) * count + cities.codes)
+    named = [(stations.texts[pair // count], cities.texts[pair % count]) for pair in pairs]
+    homes = Counter(name for name, _ in {(name, key(city)) for name, city in named if city})
+    if max(homes.values(), default=0) < 2:
+        return stations
+    ids = [f"{name}, {city}" if name and homes[name] > 1 else name for name, city in named]
+    return _merged(Column.repeating(ids, codes))
