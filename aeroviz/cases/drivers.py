@@ -1,10 +1,10 @@
 """Weather, terrain and emissions as feeds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from aeroviz.cases.emissions import Emissions
 from aeroviz.cases.feeds import Feed, StaticFeed, WeatherFeed
 from aeroviz.cases.recipe import Recipe, Source
 from aeroviz.cases.series import gridded_series, rain_rate
@@ -42,7 +42,7 @@ def weather_feeds(pieces: list[Piece], source: Source, recipe: Recipe) -> dict[s
 
 @dataclass(frozen=True)
 class EmissionFeed:
-    emissions: Emissions
+    fluxes: Callable[[str, np.ndarray, Grid], np.ndarray]
     variable: str
     key: str
     depends_on_start = False
@@ -50,13 +50,15 @@ class EmissionFeed:
     def fields(
         self, times: np.ndarray, grid: Grid, as_of: np.datetime64 | None, hindsight: bool
     ) -> np.ndarray:
-        return self.emissions.fields(self.variable, times, grid)
+        return self.fluxes(self.variable, times, grid)
 
     def fingerprint(self, first: np.datetime64, last: np.datetime64) -> str:
         return self.key
 
 
 def emission_feeds(pieces: list[Piece]) -> dict[str, Feed]:
+    from aeroviz.cases.emissions import Emissions
+
     emissions = Emissions(pieces)
     key = digest([piece.key for piece in pieces])
-    return {name: EmissionFeed(emissions, name, key) for name in emissions.variables}
+    return {name: EmissionFeed(emissions.fields, name, key) for name in emissions.variables}

@@ -47,7 +47,9 @@ def find(names: Iterable[str], sites: pd.DataFrame) -> np.ndarray:
 
 
 def _folded(names: pd.Index) -> pd.Index:
-    return names.str.strip().str.casefold().str.replace("臺", "台")
+    from aeroviz.readers.tables.words import key
+
+    return pd.Index([key(str(name)).replace("臺", "台") for name in names], dtype=str)
 
 
 def _cities_of(listed: pd.DataFrame) -> pd.DataFrame:

@@ -173,7 +173,7 @@ def _stations(contents: Stations) -> tuple[dict[str, np.ndarray], dict[str, Any]
         sites = sites.reindex(sites.index.union(names, sort=False))
         arrays["station"] = sites.index.get_indexer(names).astype(np.int32)[codes]
         arrays["time"] = _nanoseconds(rows["time"])
-        arrays["start"] = _nanoseconds(rows["start"] if "start" in rows else [])
+        arrays["start"] = _nanoseconds(rows.get("start", []))
     variables = [name for name in rows if name not in ("time", "station", "start") and len(rows)]
     arrays |= {name: rows[name].to_numpy(np.float32) for name in variables}
     return arrays, {
