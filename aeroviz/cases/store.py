@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +47,8 @@ def table_to_json(table: pd.DataFrame) -> str:
 
 
 def table_from_json(text: str) -> pd.DataFrame:
-    # Station codes such as 001 must stay text.
-    return pd.read_json(
-        StringIO(text), orient="split", dtype=False, convert_axes=False, convert_dates=False
-    )
+    # Unlike `pd.read_json`, this leaves a station code such as 001 as text.
+    return pd.DataFrame(**json.loads(text))
 
 
 @dataclass(kw_only=True, eq=False)
