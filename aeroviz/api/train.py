@@ -1,0 +1,66 @@
+"""`aeroviz.train`."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from aeroviz.api.open_case import open_case
+from aeroviz.cases.case import Case
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.workspace import Workspace
+from aeroviz.forecasting.architecture import find_architecture
+from aeroviz.forecasting.checkpoint import SUFFIX, Checkpoint, check_destination
+
+_MOST_SEED = 2**32
+
+
+def train(
+    case: str | Case,
+    architecture: str,
+    out: str | Path | None = None,
+    *,
+    species: str = "pm25",
+    steps: int | None = None,
+    minutes: float | None = None,
+    batch: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    force: bool = False,
+    workspace: str | Path = ".",
+) -> Checkpoint:
+    """Train a model on a case's `train` period, keeping the state that does best on `validate`.
+
+    Training ends at `steps` or `minutes`, whichever comes first; without either, at the recipe's
+    own number of steps. The same call after a kill goes on from the last saved state.
+    """
+    for name, value in {"steps": steps, "minutes": minutes, "batch": batch}.items():
+        if value is not None and not 0 < value < math.inf:
+            raise AeroVizError(f"{name} must be above 0, not {value}")
+    if not 0 <= seed < _MOST_SEED:
+        raise AeroVizError(f"the seed must lie between 0 and {_MOST_SEED - 1}")
+    found = find_architecture(architecture)
+    case = open_case(case, workspace)
+    if out is None:
+        parts = (
+            [architecture, case.name] if species == "pm25" else [architecture, species, case.name]
+        )
+        out = Workspace.at(workspace).models / ("-".join(parts) + SUFFIX)
+    out = Path(out)
+    check_destination(out, force)
+    # A folder that cannot be made should say so now, not after the training.
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+    from aeroviz.training.run import train_checkpoint
+
+    return train_checkpoint(
+        case,
+        found,
+        out,
+        species=species,
+        settings=settings or {},
+        steps=steps,
+        seconds=minutes and 60 * minutes,
+        batch=batch,
+        seed=seed,
+        force=force,
+    )

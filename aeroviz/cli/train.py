@@ -1,0 +1,68 @@
+"""`aeroviz train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aeroviz.cli.common import CaseArgument, ForceOption, SpeciesOption, WorkspaceOption, note
+from aeroviz.core.errors import AeroVizError
+
+
+def command(
+    case: CaseArgument,
+    architecture: Annotated[
+        str,
+        typer.Argument(
+            metavar="ARCH",
+            help="ppn, ppn-no-idw, ppn-no-po, rf, xgboost, mlp, convgru1, convgru2, convlstm1, "
+            "convlstm2, unet, drift, or one that a package adds.",
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="By default models/ARCH-CASE.safetensors."),
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Optimizer steps, or trees.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", help="Fit the whole schedule into this time.")
+    ] = None,
+    batch: Annotated[int | None, typer.Option(metavar="N", help="Samples a batch.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed repeats a run.")] = 0,
+    setting: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as channels=32."),
+    ] = None,
+    species: SpeciesOption = "pm25",
+    force: ForceOption = False,
+    workspace: WorkspaceOption = Path(),
+) -> None:
+    """Train a model on a case. The same command goes on after an interruption."""
+    import aeroviz
+
+    if malformed := [text for text in setting or [] if "=" not in text]:
+        raise AeroVizError(f"--set {malformed[0]}: write it as KEY=VALUE")
+    opened = aeroviz.open_case(case, workspace)
+    checkpoint = aeroviz.train(
+        opened,
+        architecture,
+        out,
+        species=species,
+        steps=steps,
+        minutes=minutes,
+        batch=batch,
+        seed=seed,
+        settings=dict(text.split("=", 1) for text in setting or []),
+        force=force,
+        workspace=workspace,
+    )
+    for message in (*opened.notes, *checkpoint.provenance.notes):
+        note(message)
+    best = checkpoint.curve.set_index("step").loc[checkpoint.provenance.budget.best_step]
+    simulated = " on simulated data" if checkpoint.provenance.simulated else ""
+    print(
+        f"{checkpoint.path}: validation RMSE {best['validation_rmse']:.2f} µg/m³{simulated} "
+        f"at step {best.name}; {checkpoint.facts()['Budget']}"
+    )

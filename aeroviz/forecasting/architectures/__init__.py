@@ -1,0 +1,1 @@
+"""The built-in architectures. Each module lists its own in `ARCHITECTURES`."""

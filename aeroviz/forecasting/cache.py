@@ -1,0 +1,59 @@
+"""Forecasts on disk, one file for each start, each computed once across threads and processes."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from aeroviz.core.files import atomic, cache_folder
+from aeroviz.core.progress import report
+
+_WAIT_SECONDS = 0.25
+
+
+def _file(key: str) -> Path:
+    return cache_folder() / "forecasts" / f"{key}.npy"
+
+
+def is_cached(key: str) -> bool:
+    return _file(key).exists()
+
+
+def _load(key: str) -> np.ndarray | None:
+    try:
+        forecast = np.load(_file(key))
+        os.utime(_file(key))  # The cache drops what was used longest ago.
+    except (OSError, ValueError, EOFError):
+        return None
+    return forecast
+
+
+def cached(keys: Sequence[str], compute: Callable[[list[int]], np.ndarray]) -> list[np.ndarray]:
+    """The forecast for each key. `compute` is given the positions of those that are missing."""
+    found = {key: _load(key) for key in keys}
+    missing = sorted(key for key in found if found[key] is None)
+    with ExitStack() as locks:
+        # Taken in one order by everyone, so that two overlapping requests cannot deadlock.
+        for key in missing:
+            _acquire(locks, key)
+            found[key] = _load(key)
+        if positions := sorted(keys.index(key) for key in missing if found[key] is None):
+            for position, forecast in zip(positions, compute(positions), strict=True):
+                found[keys[position]] = forecast
+                with atomic(_file(keys[position])) as scratch:
+                    np.save(scratch, forecast)
+    return [np.asarray(found[key]) for key in keys]
+
+
+def _acquire(locks: ExitStack, key: str) -> None:
+    file = _file(key).with_suffix(".lock")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(file, timeout=_WAIT_SECONDS)
+    while not lock.is_locked:
+        with suppress(Timeout):
+            locks.enter_context(lock)
+        if not lock.is_locked:
+            report("Waiting for a forecast that another job is computing", 0, 1)

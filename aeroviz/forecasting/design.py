@@ -1,0 +1,190 @@
+"""What a checkpoint says about its model: how to run it, and how it came to be."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NaiveDatetime,
+    PlainSerializer,
+    ValidationError,
+    model_validator,
+)
+
+from aeroviz.cases.periods import Period
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.grid import Grid
+from aeroviz.core.variables import VARIABLES
+
+MOST_CELLS = 4_000_000
+MOST_STEPS = 400
+MOST_HOURS = 24 * 60
+MOST_INPUTS = 64
+MOST_FORECAST_VALUES = 250_000_000
+
+
+class Record(BaseModel):
+    """Checked values that do not change. The base of every architecture's settings."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True
+    )
+
+
+SomeRecord = TypeVar("SomeRecord", bound=Record)
+
+
+def checked(kind: type[SomeRecord], values: object, where: str) -> SomeRecord:
+    """`values` as a `kind`, or an error that names `where` and the first fault."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(str(part) for part in fault["loc"])
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
+            cause = f"unknown; there are {', '.join(kind.model_fields) or 'none'}"
+        raise AeroVizError(": ".join(filter(None, (where, key, cause)))) from error
+
+
+def _as_grid(stored: Any) -> Grid:
+    try:
+        return stored if isinstance(stored, Grid) else Grid.from_dict(stored)
+    except (AeroVizError, KeyError, TypeError) as error:
+        raise ValueError(f"not a grid ({error})") from error
+
+
+def _rising(values: tuple[float, ...]) -> tuple[float, ...]:
+    if np.any(np.diff(values) <= 0):
+        raise ValueError("must rise")
+    return values
+
+
+Hours = Annotated[int, Field(ge=1, le=MOST_HOURS)]
+Level = Annotated[float, Field(gt=0, lt=1)]
+Time = Annotated[NaiveDatetime, Field(gt=datetime(1700, 1, 1), lt=datetime(2200, 1, 1))]
+
+
+class Input(Record):
+    """One input in the unit that cases give it in. Networks see (value − offset) / scale."""
+
+    name: str
+    unit: str
+    offset: float = 0.0
+    scale: float = Field(1.0, gt=0)
+    # The range met in the training period.
+    lowest: float | None = None
+    highest: float | None = None
+
+    @classmethod
+    def of(cls, variable: str) -> "Input":
+        return cls(name=variable, unit=VARIABLES[variable].unit)
+
+
+class Design(Record):
+    """All that is needed, beside the weights, to run a model."""
+
+    architecture: str
+    settings: dict[str, Any]
+    species: Literal["pm1", "pm25", "pm10"]
+    step: Hours
+    leads: Annotated[
+        tuple[Hours, ...], Field(min_length=1, max_length=MOST_STEPS), AfterValidator(_rising)
+    ]
+    grid: Annotated[Grid, BeforeValidator(_as_grid), PlainSerializer(Grid.to_dict)]
+    # Cells on each side of `grid` that the model reads but does not forecast.
+    margin: int = Field(0, ge=0, le=512)
+    inputs: tuple[Input, ...] = Field(max_length=MOST_INPUTS)
+    quantiles: Annotated[tuple[Level, ...], Field(max_length=99), AfterValidator(_rising)] = ()
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> "Design":
+        rows, columns = (size + 2 * self.margin for size in self.grid.shape)
+        if rows * columns > MOST_CELLS:
+            raise ValueError(f"{rows} × {columns} cells is past the limit of {MOST_CELLS:,}")
+        if rows * columns * len(self.leads) * (1 + len(self.quantiles)) > MOST_FORECAST_VALUES:
+            raise ValueError(f"one forecast is past the limit of {MOST_FORECAST_VALUES:,} values")
+        return self
+
+    @cached_property
+    def input_grid(self) -> Grid:
+        return widened(self.grid, self.margin)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(entry.name for entry in self.inputs)
+
+    @property
+    def scaling(self) -> dict[str, tuple[float, float]]:
+        """Offset and scale by input, in the order of `inputs`."""
+        return {entry.name: (entry.offset, entry.scale) for entry in self.inputs}
+
+
+def widened(grid: Grid, margin: int) -> Grid:
+    """`grid` with `margin` more cells on each side."""
+    x, y = (np.pad(axis, margin, "reflect", reflect_type="odd") for axis in (grid.x, grid.y))
+    return Grid(grid.crs, x, y)
+
+
+class Span(Record):
+    """A period in UTC."""
+
+    start: Time
+    end: Time
+
+    @classmethod
+    def of_blocks(cls, period: Period) -> tuple["Span", ...]:
+        return tuple(
+            cls(start=block.start.to_pydatetime(), end=block.end.to_pydatetime())
+            for block in period.blocks
+        )
+
+    def period(self, name: str) -> Period:
+        return Period(name, *(pd.Timestamp(time).as_unit("ns") for time in (self.start, self.end)))
+
+
+class CurvePoint(Record):
+    step: int
+    seconds: float
+    training_loss: float
+    validation_loss: float
+    validation_rmse: float  # µg/m³
+
+
+class Budget(Record):
+    steps: int
+    batch: int
+    seconds: float
+    device: str
+    seed: int
+    best_step: int
+
+
+class Provenance(Record):
+    """All that is needed to judge a model."""
+
+    case: str
+    training: tuple[Span, ...]
+    validation: tuple[Span, ...] = ()
+    hindcast: bool | None = False
+    simulated: bool = False
+    credit: str = ""
+    parameters: int = 0
+    curve: tuple[CurvePoint, ...] = ()
+    budget: Budget | None = None  # None: trained elsewhere
+    notes: tuple[str, ...] = ()
+    version: str = ""
+
+    @property
+    def seen(self) -> tuple[Period, ...]:
+        return (
+            *(span.period("train") for span in self.training),
+            *(span.period("validate") for span in self.validation),
+        )

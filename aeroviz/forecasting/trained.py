@@ -1,0 +1,189 @@
+"""A checkpoint as a forecaster of one case."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.cases.case import Case
+from aeroviz.cases.periods import HOUR
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.files import digest
+from aeroviz.core.grid import Grid
+from aeroviz.core.progress import track
+from aeroviz.core.variables import VARIABLES
+from aeroviz.forecasting.cache import cached, is_cached
+from aeroviz.forecasting.checkpoint import Checkpoint
+from aeroviz.forecasting.forecaster import Card, Forecaster
+from aeroviz.forecasting.streams import Field, Stream, Table, describe, is_hindcast, tabulate
+
+if TYPE_CHECKING:
+    from aeroviz.forecasting.engine import Engine
+
+# Takes an input as (start, hour, y, x) and its hours after the start; returns its stand-in.
+Edit = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_MOST_STARTS_AT_ONCE = 32
+_MOST_VALUES_AT_ONCE = 150_000_000
+_LOADING = threading.Lock()
+
+
+@lru_cache(maxsize=12)
+def _engine_of(checkpoint: Checkpoint) -> "Engine":
+    import torch
+
+    from aeroviz.forecasting.engine import Engine
+
+    device = None if checkpoint.find_architecture().accelerated else torch.device("cpu")
+    return Engine(*checkpoint.load(), device)
+
+
+class TrainedForecaster(Forecaster):
+    def __init__(self, checkpoint: Checkpoint, case: Case, species: str = "pm25") -> None:
+        self.checkpoint, self.case, self.design = checkpoint, case, checkpoint.design
+        architecture = checkpoint.find_architecture()
+        self.streams: dict[str, Stream] = architecture.streams(self.design)
+        if misfit := self._misfit(species):
+            raise AeroVizError(f"{checkpoint.name} does not fit '{case.name}': {misfit}")
+        leads = tuple(lead for lead in self.design.leads if lead in case.leads)
+        self._leads = np.searchsorted(self.design.leads, leads)
+        made = checkpoint.provenance
+        self.card = Card(
+            name=checkpoint.name,
+            kind="checkpoint",
+            description=f"{architecture.summary}, trained on {made.case}",
+            species=species,
+            leads=leads,
+            grid=self.design.grid,
+            quantiles=self.design.quantiles,
+            inputs=self.design.input_names,
+            seen=made.seen,
+            hindcast=is_hindcast(self.streams.values(), case),
+            simulated=made.simulated,
+            credit=made.credit,
+            notes=made.notes,
+        )
+
+    def _misfit(self, species: str) -> str | None:
+        design, case = self.design, self.case
+        if species != design.species:
+            return f"it forecasts {VARIABLES[design.species].label}, not {describe(species)}"
+        if not case.grid.contains(*_corners(design.grid).lonlat).all():
+            west, south, east, north = design.grid.bounds
+            return (
+                f"the case does not cover its region, {south:.1f}° to {north:.1f}° N and "
+                f"{west:.1f}° to {east:.1f}° E"
+            )
+        lacking = dict.fromkeys(stream.lacking(case) for stream in self.streams.values())
+        if any(lacking):
+            return f"the case lacks {', '.join(filter(None, lacking))}"
+        if case.daily:
+            return "it needs hourly observations, and the case has daily means"
+        if not set(design.leads) & set(case.leads):
+            return f"the case has none of its leads, which begin at +{design.leads[0]} h"
+        for entry in design.inputs:
+            if entry.name in VARIABLES and entry.unit != VARIABLES[entry.name].unit:
+                return f"it takes {entry.name} in {entry.unit}, not {VARIABLES[entry.name].unit}"
+        return None
+
+    def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        return self._outputs(starts)[:, :, 0]
+
+    def predict_quantiles(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        if not self.design.quantiles:
+            return super().predict_quantiles(starts)
+        return self._outputs(starts)[:, :, 1:]
+
+    def predict_edited(self, starts: pd.DatetimeIndex, edits: Mapping[str, Edit]) -> np.ndarray:
+        """As `predict`, with some of `streams` changed first. Nothing is cached."""
+        if unknown := edits.keys() - self.streams.keys():
+            raise AeroVizError(f"{self.card.name} has no input {describe(min(unknown))}")
+        tables = self.read_inputs(starts)
+        for name, edit in edits.items():
+            hours = np.array(self.streams[name].hours)
+            tables[name] = tables[name].holding(edit(tables[name].dense(), hours))
+        return self._run(tables)[:, self._leads, 0]
+
+    def read_inputs(self, starts: pd.DatetimeIndex) -> dict[str, Table]:
+        """Each stream as the network gets it; `dense()` is (start, hour, ...)."""
+        return {name: tabulate(stream, self.case, starts) for name, stream in self.streams.items()}
+
+    def is_cached(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        return np.array([is_cached(self._key(start)) for start in starts], dtype=bool)
+
+    def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        reached = np.ones(len(starts), dtype=bool)
+        for ends in self._input_ends(starts).values():
+            reached &= ends > self.card.leads[0]
+        return reached
+
+    def lacking_at(self, start: pd.Timestamp) -> str | None:
+        """Why a start has no forecast, or one that stops early."""
+        gaps = [
+            f"{describe(name)} is missing at {start + ends[0] * HOUR:%Y-%m-%d %H:%M} UTC"
+            for name, ends in self._input_ends(pd.DatetimeIndex([start])).items()
+            if ends[0] <= self.card.leads[-1]
+        ]
+        if gaps and self.design.margin:
+            gaps[-1] += f", or does not reach {self.design.margin} cells past the forecast's grid"
+        return "; ".join(gaps) or None
+
+    def _input_ends(self, starts: pd.DatetimeIndex) -> dict[str, np.ndarray]:
+        """`Table.ends` for the inputs that must be whole, from the grid's corners alone."""
+        return {
+            name: tabulate(replace(stream, grid=_corners(stream.grid)), self.case, starts).ends
+            for name, stream in self.streams.items()
+            if isinstance(stream, Field) and not stream.keeps_gaps and len(starts)
+        }
+
+    def _key(self, start: pd.Timestamp) -> str:
+        inputs = [stream.fingerprint(self.case, start) for stream in self.streams.values()]
+        return digest(self.checkpoint.key, start.isoformat(), self.card.hindcast, inputs)
+
+    def _outputs(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """(start, lead, 1 + quantile, y, x)"""
+        shape = (len(starts), len(self._leads), 1 + len(self.design.quantiles))
+        outputs = np.empty((*shape, *self.design.grid.shape), dtype=np.float32)
+        keys = [self._key(start) for start in starts]
+        size = _MOST_STARTS_AT_ONCE if all(map(is_cached, keys)) else self._starts_at_once()
+        for first in track(range(0, len(starts), size), f"Running {self.card.name}"):
+            chunk = slice(first, first + size)
+            for position, output in enumerate(self._cached(starts[chunk], keys[chunk]), first):
+                outputs[position] = output[self._leads]
+        return outputs
+
+    def _cached(self, starts: pd.DatetimeIndex, keys: list[str]) -> list[np.ndarray]:
+        return cached(keys, lambda missing: self._run(self.read_inputs(starts[missing])))
+
+    def _starts_at_once(self) -> int:
+        """Few on a CPU, where each takes long enough to want its own progress."""
+        frames = sum(len(stream.hours) for stream in self.streams.values())
+        fitting = _MOST_VALUES_AT_ONCE // int(frames * np.prod(self.design.input_grid.shape))
+        return max(1, min(fitting, 4 * self._engine().batch_size))
+
+    def _engine(self) -> "Engine":
+        with _LOADING:
+            return _engine_of(self.checkpoint)
+
+    def _run(self, tables: Mapping[str, Table]) -> np.ndarray:
+        leads = np.array(self.design.leads)
+        ends = np.min([table.ends for table in tables.values()], axis=0)
+        shape = (len(leads), 1 + len(self.design.quantiles), *self.design.grid.shape)
+        outputs = np.full((len(ends), *shape), np.nan, dtype=np.float32)
+        if len(runnable := np.flatnonzero(ends > leads[0])):
+            engine = self._engine()
+            try:
+                outputs[runnable] = engine.run(tables, runnable).reshape(-1, *shape)
+            except (KeyError, ValueError, RuntimeError) as error:
+                cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+                raise AeroVizError(f"{self.checkpoint.path}: it does not run ({cause})") from error
+        outputs[leads >= ends[:, None]] = np.nan
+        return np.maximum(outputs, 0, out=outputs)
+
+
+def _corners(grid: Grid) -> Grid:
+    return Grid(grid.crs, np.unique(grid.x[[0, -1]]), np.unique(grid.y[[0, -1]]))

@@ -1,0 +1,19 @@
+"""How a network is trained."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    steps: int  # optimizer steps, unless the user sets a budget
+    batch: int
+    learning_rate: float
+    optimizer: Literal["adam", "adamw"] = "adam"
+    schedule: Literal["one-cycle", "cosine", "plateau"] = "one-cycle"
+    weight_decay: float = 0.0
+    clip: float | None = None  # the largest norm of the gradient
+    accumulate: int = 1  # batches a step
+    crop: int | None = None  # train on random squares of this many cells a side
+    average: float | None = None  # keep a moving average of the weights, with this decay
+    validation_samples: int = 256

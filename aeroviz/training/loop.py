@@ -1,0 +1,191 @@
+"""The one training loop of all networks."""
+
+import json
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.files import atomic
+from aeroviz.core.progress import report
+from aeroviz.forecasting.device import reduced_precision
+from aeroviz.forecasting.engine import for_device
+from aeroviz.nets.batch import Batch
+from aeroviz.nets.losses import Objective
+from aeroviz.nets.recipe import Recipe
+from aeroviz.training.optimizer import Stepper, learning_rate, under
+from aeroviz.training.samples import Cropper, Samples
+
+_VALIDATIONS = 20
+_FEWEST_STEPS_BETWEEN_VALIDATIONS = 10
+SAVE_EVERY_SECONDS = 30.0
+_STEPS_AHEAD_OF_THE_GPU = 4
+
+
+@dataclass(frozen=True)
+class Job:
+    """A training run. It ends at whichever of `steps` and `seconds` comes first."""
+
+    name: str
+    recipe: Recipe
+    training: Samples
+    validation: Samples
+    cropper: Cropper
+    steps: int | None
+    seconds: float | None
+    seed: int
+
+    def share_done(self, step: int, seconds: float) -> float:
+        return min(1.0, max(step / (self.steps or math.inf), seconds / (self.seconds or math.inf)))
+
+    def report(self, record: "Record") -> None:
+        task = f"Training {self.name}"
+        if record.curve:
+            task += f", validation RMSE {record.curve[-1]['validation_rmse']:.2f}"
+        if self.seconds is None and self.steps:
+            report(task, record.step, self.steps)
+        else:
+            share = self.share_done(record.step, record.seconds)
+            report(f"{task}, step {record.step}", int(100 * share), 100)
+
+
+@dataclass
+class Record:
+    """How far a run has come."""
+
+    step: int = 0
+    seconds: float = 0.0
+    best_step: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    recent_losses: list[float] = field(default_factory=list)
+
+    def add_point(self, validation_loss: float, validation_rmse: float) -> bool:
+        """Returns whether this is the best so far."""
+        finite = [loss for loss in self.recent_losses if math.isfinite(loss)]
+        self.recent_losses = []
+        if not finite or not math.isfinite(validation_loss + validation_rmse):
+            return False
+        best = all(validation_loss < point["validation_loss"] for point in self.curve)
+        self.best_step = self.step if best else self.best_step
+        self.curve.append(
+            {
+                "step": self.step,
+                "seconds": round(self.seconds, 1),
+                "training_loss": float(np.mean(finite)),
+                "validation_loss": validation_loss,
+                "validation_rmse": validation_rmse,
+            }
+        )
+        return best
+
+
+@dataclass(frozen=True)
+class ResumeFile:
+    """A run's state on disk. One with another `key` is of another run, and is passed over."""
+
+    path: Path
+    key: str
+
+    def save(self, record: Record, tensors: dict[str, Tensor]) -> None:
+        flat = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+        metadata = {"key": self.key, "record": json.dumps(asdict(record))}
+        with atomic(self.path) as scratch:
+            scratch.write_bytes(safetensors.torch.save(flat, metadata))
+
+    def load(self) -> tuple[Record, dict[str, Tensor]] | None:
+        try:
+            with safe_open(self.path, "pt") as stored:
+                metadata = stored.metadata() or {}
+            if metadata.get("key") != self.key:
+                return None
+            tensors = safetensors.torch.load(self.path.read_bytes())
+        except (OSError, SafetensorError):
+            return None
+        return Record(**json.loads(metadata["record"])), tensors
+
+
+def fit(network: nn.Module, objective: Objective, job: Job, resume: ResumeFile) -> Record:
+    """Trains `network` in place, and leaves it with the weights that validated best."""
+    device = job.training.device
+    stepper = Stepper(for_device(network, device), objective.to(device), job.recipe, device)
+    record, best = Record(), {}
+    if found := resume.load():
+        record, state = found
+        stepper.restore(state)
+        best = under("best", state)
+    began, saved = time.monotonic() - record.seconds, time.monotonic()
+    pending: list[Tensor] = []
+    while (share := job.share_done(record.step, record.seconds)) < 1:
+        job.report(record)
+        # Seeded anew at each step, so that a resumed run is the same run.
+        random = np.random.default_rng([job.seed, record.step])
+        torch.manual_seed(random.integers(2**63))
+        batches = (objective.augment(batch) for batch in _batches(job, record.step, random))
+        losses = (point["validation_loss"] for point in record.curve)
+        pending.append(stepper.step(batches, learning_rate(job.recipe, share, losses), record.step))
+        record.step += 1
+        record.seconds = time.monotonic() - began
+        validating = _validation_is_due(job, record)
+        saving = time.monotonic() - saved > SAVE_EVERY_SECONDS
+        if validating or saving or len(pending) >= _STEPS_AHEAD_OF_THE_GPU:
+            record.recent_losses += torch.stack(pending).tolist()
+            pending.clear()
+        if validating and record.add_point(*validate(stepper.judged, objective, job)):
+            best = {name: value.clone() for name, value in stepper.judged.state_dict().items()}
+        if saving:
+            kept = {f"best/{name}": value for name, value in best.items()}
+            resume.save(record, stepper.state() | kept)
+            saved = time.monotonic()
+    job.report(record)
+    if not best:
+        raise AeroVizError(f"the training of {job.name} diverged: its loss is not a number")
+    network.load_state_dict(best)
+    return record
+
+
+def _validation_is_due(job: Job, record: Record) -> bool:
+    last = record.curve[-1] if record.curve else {"step": 0, "seconds": 0.0}
+    share = job.share_done(record.step, record.seconds)
+    before = job.share_done(int(last["step"]), last["seconds"])
+    spaced = len(record.recent_losses) >= _FEWEST_STEPS_BETWEEN_VALIDATIONS
+    return share >= 1 or (spaced and int(share * _VALIDATIONS) > int(before * _VALIDATIONS))
+
+
+def _batches(job: Job, step: int, random: np.random.Generator) -> Iterator[Batch]:
+    """Each pass over the samples takes them in a new order."""
+    size, count = job.recipe.batch, len(job.training)
+    for part in range(job.recipe.accumulate):
+        first = (step * job.recipe.accumulate + part) * size
+        passes, places = np.divmod(np.arange(first, first + size), count)
+        orders = {
+            n: np.random.default_rng([job.seed, n, 1]).permutation(count) for n in set(passes)
+        }
+        chosen = np.array([orders[n][place] for n, place in zip(passes, places, strict=True)])
+        yield job.cropper(job.training.batch(chosen), random)
+
+
+@torch.no_grad()
+def validate(network: nn.Module, objective: Objective, job: Job) -> tuple[float, float]:
+    """The loss and the RMSE, on the same samples and crops each time."""
+    network.eval()
+    random = np.random.default_rng(0)
+    order = random.permutation(len(job.validation))
+    loss, squares, count = torch.zeros(3, device=job.validation.device)
+    for first in range(0, len(order), job.recipe.batch):
+        chosen = order[first : first + job.recipe.batch]
+        batch = job.cropper(job.validation.batch(chosen), random)
+        with reduced_precision(job.validation.device):
+            forecast = network(batch)
+        errors = objective.errors(forecast, batch)
+        loss += objective(forecast, batch) * len(chosen) / len(order)
+        squares += errors.square().nansum()
+        count += errors.isfinite().sum()
+    return loss.item(), (squares / count).sqrt().item()
