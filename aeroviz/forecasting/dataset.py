@@ -103,11 +103,11 @@ def write_forecasts(chunks: Iterable[xr.Dataset], target: Path) -> None:
     """One file from datasets of successive starts, holding one of them in memory at a time."""
     import netCDF4
 
-    from aeroviz.readers.netcdf import LOCK
+    from aeroviz.readers.netcdf import NETCDF_LOCK
 
     with atomic(target) as scratch:
         for chunk in chunks:
-            with LOCK:
+            with NETCDF_LOCK:
                 if not scratch.exists():
                     arrays = [name for name in chunk.data_vars if "start" in chunk[name].dims]
                     encoding = {name: {"zlib": True, "complevel": 1} for name in arrays}

@@ -27,10 +27,10 @@ _SAME_CELL_KM = 0.2
 
 
 def open_predictions(path: Path) -> xr.Dataset:
-    from aeroviz.readers.netcdf import LOCK
+    from aeroviz.readers.netcdf import NETCDF_LOCK
 
     try:
-        with LOCK:
+        with NETCDF_LOCK:
             return xr.load_dataset(path, engine="netcdf4", decode_timedelta=True)
     except (OSError, ValueError) as error:
         raise AeroVizError(f"{path}: cannot be read as NetCDF: {error}") from error
@@ -79,7 +79,7 @@ class Labelled:
         return AeroVizError(f"{self._origin}: {cause}")
 
     def _variable(self, dataset: xr.Dataset) -> xr.DataArray:
-        from aeroviz.readers.names import species_named
+        from aeroviz.readers.species import species_named
 
         arrays = [str(name) for name, array in dataset.data_vars.items() if array.ndim >= 2]
         exact = f"{self._species}_at_stations"
@@ -95,9 +95,9 @@ class Labelled:
         return dataset[ours[0]]
 
     def _unit_factor(self, units: str | None) -> float:
-        from aeroviz.readers.units import concentration_factor
+        from aeroviz.readers.units import per_volume
 
-        factor = 1.0 if units is None else concentration_factor(units)
+        factor = 1.0 if units is None else per_volume(units)
         if factor is None:
             raise self._error(f"its unit, {units}, is not a mass concentration such as µg/m³")
         return factor

@@ -39,6 +39,10 @@ def find_species(standard_names: Mapping[str, str], chosen: str | None) -> dict[
     return found
 
 
+def species_named(name: str) -> str | None:
+    return next(iter(find_species({name: ""}, None)), None)
+
+
 def only_candidate(species: str, candidates: list[str]) -> str:
     if len(candidates) > 1:
         raise Refused(

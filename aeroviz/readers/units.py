@@ -60,11 +60,11 @@ def concentration_factor(name: str, unit: str, stated: str | None, description: 
     about = f"{name} {unit} {description}".lower()
     if re.search(r"aqi|(?<![a-z])(sub-?)?index", about):
         raise Refused(f"{name} is an index, not a concentration")
-    if is_flux(unit) or (re.search("emis|flux|tendency", about) and not _per_volume(unit)):
+    if is_flux(unit) or (re.search("emis|flux|tendency", about) and not per_volume(unit)):
         raise Refused(f"{name} is an emission flux, not a concentration")
     if re.search(r"kg-1|^pp[mbt]|m-2", canonical(unit)):
         raise Refused(f"{name} is in '{unit.strip()}', which is not a mass per volume of air")
-    if factor := _per_volume(unit) or _per_volume(stated):
+    if factor := per_volume(unit) or per_volume(stated):
         return factor
     found = f"is in the unknown unit '{stated or unit}'" if stated or unit else "has no units"
     raise Refused(
@@ -83,6 +83,7 @@ def convert(values: np.ndarray, unit: str, variable: str, name: str) -> np.ndarr
     return values if (factor, offset) == (1, 0) else values * factor + offset
 
 
-def _per_volume(unit: str | None) -> float | None:
+def per_volume(unit: str | None) -> float | None:
+    """The factor to µg/m³, or None if the unit is not a mass per volume."""
     match = re.fullmatch(r"(?:1e-0?9|10-9)?([kmun]?g)m-3", text := canonical(unit))
     return MICROGRAMS[match[1]] * (1e-9 if text[0] == "1" else 1) if match else None
