@@ -52,7 +52,8 @@ def _clip(lines: np.ndarray, bounds: Bounds) -> np.ndarray:
 def _own(path: Path) -> np.ndarray:
     if not path.is_file():
         raise AeroVizError(f"{path}: the boundary file does not exist")
-    return _read_lines(path, file_stamp(path))
+    siblings = [file for file in (path, path.with_suffix(".prj")) if file.is_file()]
+    return _read_lines(path, tuple(map(file_stamp, siblings)))
 
 
 @lru_cache(maxsize=8)

@@ -10,8 +10,8 @@ from aeroviz.cases.examples.atmosphere import (
     dew_point,
     per_frame,
     ramp,
-    winter_share,
     seeded,
+    winter_share,
 )
 from aeroviz.cases.examples.bth_land import BOUNDS, GRID, Land
 from aeroviz.cases.examples.landscape import KM_PER_DEGREE, slopes

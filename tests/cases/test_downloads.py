@@ -1,0 +1,112 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from aeroviz.cases.examples import downloads, example_for
+from aeroviz.cases.examples.downloads import Download, RemoteFile, registry
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.progress import Cancelled, reporting
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A local server with twelve files, and an example that downloads them."""
+    served, asked = tmp_path / "served", []
+    served.mkdir()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+        def log_error(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served))
+    thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+    thread.start()
+    remote = []
+    for number in range(12):
+        content = f"file {number:02}".encode() * 100
+        (served / f"{number}.csv").write_bytes(content)
+        url = f"http://127.0.0.1:{server.server_port}/{number}.csv"
+        sha256 = hashlib.sha256(content).hexdigest()
+        remote.append(RemoteFile(f"town/{number}.csv", url, len(content), sha256))
+    monkeypatch.delenv("AEROVIZ_DOWNLOADS", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(downloads.platformdirs, "user_data_path", lambda _: tmp_path / "home")
+    monkeypatch.setattr(downloads, "_RETRIES", 0)
+    yield SimpleNamespace(example=Download("town", tuple(remote)), served=served, asked=asked)
+    server.shutdown()
+    server.server_close()
+    thread.join()
+
+
+def test_files_arrive_with_progress_and_only_once(mirror):
+    example, progress = mirror.example, []
+    assert (example.ready(), example.size) == (False, 8400)
+    with reporting(lambda task, done, total: progress.append((done, total))):
+        example.prepare()
+    assert example.ready()
+    assert (example.folder / "town/3.csv").read_bytes() == (mirror.served / "3.csv").read_bytes()
+    assert progress == [(700 * count, 8400) for count in range(13)]
+    example.prepare()
+    assert len(mirror.asked) == 12
+
+
+def test_a_file_with_the_wrong_checksum_is_not_kept(mirror):
+    (mirror.served / "5.csv").write_bytes(b"x" * 700)
+    with pytest.raises(AeroVizError, match=r"5\.csv: what came has the wrong checksum"):
+        mirror.example.prepare()
+    assert not (mirror.example.folder / "town/5.csv").exists()
+    assert not mirror.example.ready()
+
+
+def test_a_failed_download_resumes_with_what_is_lacking(mirror):
+    (mirror.served / "11.csv").rename(mirror.served / "away")
+    with pytest.raises(AeroVizError, match=r"11\.csv: the download failed"):
+        mirror.example.prepare()
+    (mirror.served / "away").rename(mirror.served / "11.csv")
+    (mirror.example.folder / "town/2.csv").write_text("cut short")
+    mirror.asked.clear()
+    mirror.example.prepare()
+    assert sorted(mirror.asked) == ["/11.csv", "/2.csv"]
+    assert mirror.example.ready()
+
+
+def test_a_cancelled_download_leaves_whole_files_and_can_go_on(mirror):
+    def cancel(task, done, total):
+        if done:
+            raise Cancelled
+
+    with reporting(cancel), pytest.raises(Cancelled):
+        mirror.example.prepare()
+    assert {path.stat().st_size for path in (mirror.example.folder / "town").iterdir()} == {700}
+    mirror.example.prepare()
+    assert len(mirror.asked) == 12
+
+
+def test_files_in_place_are_never_downloaded(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("AEROVIZ_DOWNLOADS", str(tmp_path / "mine"))
+    assert mirror.example.folder == tmp_path / "mine"
+    with pytest.raises(AeroVizError, match="unset AEROVIZ_DOWNLOADS"):
+        mirror.example.prepare()
+    assert not mirror.asked
+
+
+def test_addresses_are_percent_encoded():
+    assert all(file.url.isascii() and " " not in file.url for file in registry())
+
+
+def test_an_unknown_example_lists_the_known():
+    with pytest.raises(AeroVizError, match="demo-bth"):
+        example_for("atlantis")
+
+
+def test_the_registry_describes_the_real_files(real_data):
+    assert all(example_for(name).ready() for name in ("taiwan", "bth-cities", "bth-2025"))
+    for file in registry():
+        assert hashlib.sha256((real_data / file.name).read_bytes()).hexdigest() == file.sha256
