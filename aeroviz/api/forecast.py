@@ -73,8 +73,9 @@ def _starts(forecaster: Forecaster, start: object, period: str | None) -> pd.Dat
 
 def _no_forecast(forecaster: Forecaster, start: pd.Timestamp) -> str:
     span = forecaster.case.span
+    lacking = forecaster.lacking_at(start) or "what it needs for that start is missing"
     return (
-        f"{forecaster.card.name} has no forecast from {start:%Y-%m-%d %H:%M} UTC: what it needs "
-        f"for that start is missing. The observations of '{forecaster.case.name}' run from "
+        f"{forecaster.card.name} has no forecast from {start:%Y-%m-%d %H:%M} UTC: "
+        f"{lacking}. The observations of '{forecaster.case.name}' run from "
         f"{span.start:%Y-%m-%d %H:%M} to {span.end:%Y-%m-%d %H:%M} UTC"
     )

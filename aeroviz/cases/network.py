@@ -31,6 +31,7 @@ from aeroviz.core.grid import Grid
 from aeroviz.core.variables import SPECIES
 
 _AN_HOUR = np.timedelta64(1, "h")
+_UNDER_AN_HOUR = np.timedelta64(3599, "s")
 _LONGEST_DAY = np.timedelta64(25, "h")
 
 
@@ -144,7 +145,7 @@ class StationTruth(Truth):
         else:
             values = np.full((*times.shape, len(self.sites)), np.nan, dtype=np.float32)
             for back in np.arange(0, LONGEST_STATION_GAP + _AN_HOUR, _AN_HOUR):
-                rows = latest(self.record.ends, times - back, _AN_HOUR - np.timedelta64(1, "ns"))
+                rows = latest(self.record.ends, times - back, _UNDER_AN_HOUR)
                 values = np.where(np.isnan(values), self._rows(variable, rows), values)
         values[..., self.held_out] = np.nan
         return values

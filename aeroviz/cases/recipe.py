@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -83,7 +83,7 @@ class Source(_Table):
 
     def read_options(self, case_timezone: str) -> ReadOptions:
         given = {option.name: getattr(self, option.name) for option in fields(ReadOptions)}
-        return ReadOptions(**given | {"timezone": self.timezone or case_timezone})
+        return replace(ReadOptions(**given), timezone=self.timezone or case_timezone)
 
 
 class Exclusion(_Table):

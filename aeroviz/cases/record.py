@@ -1,5 +1,6 @@
 """Joining station files into one record of hours, or of days, by station."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -141,11 +142,13 @@ def _fill(
         hours = distinct[~overruled].groupby("cell").agg({"value": "mean", "share": "sum"})
         enough = hours["share"] >= _LEAST_SHARE_OF_AN_HOUR - 1e-9
         filled[hours.index] = hours["value"].where(enough)
-        quality.dropped += {  # type: ignore[arg-type]
-            f"{label} repeated": len(rows) - len(distinct),
-            f"{label} given twice with different values": int(overruled.sum()),
-            f"{label} hours less than half measured": int((~enough).sum()),
-        }
+        quality.dropped += Counter(
+            {
+                f"{label} repeated": len(rows) - len(distinct),
+                f"{label} given twice with different values": int(overruled.sum()),
+                f"{label} hours less than half measured": int((~enough).sum()),
+            }
+        )
         if overruled.any():
             where = stations[np.unique(distinct["cell"][overruled] % len(stations))]
             quality.note(

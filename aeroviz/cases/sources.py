@@ -52,7 +52,7 @@ def archive_folder(recipe_path: Path, label: str) -> Path:
 def load_pieces(
     paths: list[Path], options: ReadOptions, wanted: Collection[str], label: str, quality: Quality
 ) -> list[Piece]:
-    pieces = []
+    pieces: list[Piece] = []
     for path in track(paths, f"Reading {label}"):
         try:
             piece = piece_of(path, options, wanted)

@@ -99,21 +99,15 @@ def piece_of(path: Path, options: ReadOptions, wanted: Collection[str]) -> Piece
     key = piece_key(path, options, wanted)
     facts = load_facts(_file(key)) or _convert(path, options, wanted, key)
     grid, starts, interval = facts["grid"], facts["starts"], facts["interval"]
-    return Piece(
-        path=path,
-        options=options,
-        wanted=tuple(wanted),
-        key=key,
-        **facts
-        | {
-            "variables": tuple(facts["variables"]),
-            "static": tuple(facts["static"]),
-            "grid": _shared_grid(grid) if grid else None,
-            "times": np.array(facts["times"], dtype=np.int64).view("datetime64[ns]"),
-            "starts": np.array(starts, dtype=np.int64).view("datetime64[ns]") if starts else None,
-            "interval": pd.Timedelta(interval) if interval else None,
-        },
+    facts.update(
+        variables=tuple(facts["variables"]),
+        static=tuple(facts["static"]),
+        grid=_shared_grid(grid) if grid else None,
+        times=np.array(facts["times"], dtype=np.int64).view("datetime64[ns]"),
+        starts=np.array(starts, dtype=np.int64).view("datetime64[ns]") if starts else None,
+        interval=pd.Timedelta(interval) if interval else None,
     )
+    return Piece(path=path, options=options, wanted=tuple(wanted), key=key, **facts)
 
 
 def _file(key: str) -> Path:

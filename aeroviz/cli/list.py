@@ -45,5 +45,5 @@ def command(
 
 def _line(label: str, text: str) -> None:
     if text:
-        indents = {"initial_indent": f"  {label:<9}", "subsequent_indent": " " * 11}
-        print(textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False, **indents))
+        lines = textwrap.wrap(text, 89, break_on_hyphens=False, break_long_words=False)
+        print(f"  {label:<9}" + f"\n{'':11}".join(lines))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
+from aeroviz.core.cache_size import note_written
 from aeroviz.core.version import __version__
 
 
@@ -24,9 +25,12 @@ def atomic(target: Path) -> Iterator[Path]:
     scratch = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
     try:
         yield scratch
+        size = scratch.stat().st_size
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+    if target.is_relative_to(cache := cache_folder()):
+        note_written(cache, size)
 
 
 def digest(*parts: object) -> str:

@@ -14,6 +14,7 @@ from aeroviz.core.grid import LONLAT, Grid
 from aeroviz.core.variables import VARIABLES
 from aeroviz.core.version import __version__
 from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.readers.netcdf import NETCDF_LOCK
 
 _STANDARD_NAME = "mass_concentration_of_{}_ambient_aerosol_particles_in_air"
 _CF_SPECIES = {"pm1": "pm1", "pm25": "pm2p5", "pm10": "pm10"}
@@ -102,8 +103,6 @@ def _provenance(forecaster: Forecaster) -> dict[str, object]:
 def write_forecasts(chunks: Iterable[xr.Dataset], target: Path) -> None:
     """One file from datasets of successive starts, holding one of them in memory at a time."""
     import netCDF4
-
-    from aeroviz.readers.netcdf import NETCDF_LOCK
 
     with atomic(target) as scratch:
         for chunk in chunks:

@@ -1,7 +1,7 @@
 """What every source of forecasts looks like to the rest of AeroViz."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -33,7 +33,7 @@ class Card:
     simulated: bool = False
     interpolated: bool = False  # its maps are drawn from station values
     credit: str = ""
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
 
 class Forecaster(ABC):
@@ -52,6 +52,10 @@ class Forecaster(ABC):
     def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
         """Which starts it can forecast from, found without forecasting."""
         return np.ones(len(starts), dtype=bool)
+
+    def lacking_at(self, start: pd.Timestamp) -> str | None:
+        """Why a start has no forecast, or one that stops early, where that is known."""
+        return None
 
     def predict_quantiles(self, starts: pd.DatetimeIndex) -> np.ndarray:
         """As `predict`, with an axis for `card.quantiles` after the lead."""

@@ -13,6 +13,9 @@ from aeroviz.cases.ranges import screen_field
 from aeroviz.cases.sites import find, named
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import LONLAT, Grid, distance_km
+from aeroviz.readers.netcdf import open_netcdf
+from aeroviz.readers.species import species_named
+from aeroviz.readers.units import per_volume
 
 _SPELLINGS = {
     "start": ("start", "forecast_reference_time", "init_time", "init", "time"),
@@ -21,17 +24,16 @@ _SPELLINGS = {
     "y": ("lat", "latitude", "y", "south_north"),
     "x": ("lon", "longitude", "x", "west_east"),
 }
-_HOURS_IN = {"h": 1, "hour": 1, "hours": 1, "d": 24, "day": 24, "days": 24}
+_HOURS_IN: dict[str, float] = {"h": 1, "hour": 1, "hours": 1, "d": 24, "day": 24, "days": 24}
 _HOURS_IN |= {"minutes": 1 / 60, "s": 1 / 3600, "seconds": 1 / 3600}
 _SAME_CELL_KM = 0.2
 
 
 def open_predictions(path: Path) -> xr.Dataset:
-    from aeroviz.readers.netcdf import NETCDF_LOCK
-
     try:
-        with NETCDF_LOCK:
-            return xr.load_dataset(path, engine="netcdf4", decode_timedelta=True)
+        with open_netcdf(path) as file:
+            store = xr.backends.NetCDF4DataStore(file)
+            return xr.open_dataset(store, decode_timedelta=True).load().copy()
     except (OSError, ValueError) as error:
         raise AeroVizError(f"{path}: cannot be read as NetCDF: {error}") from error
 
@@ -79,8 +81,6 @@ class Labelled:
         return AeroVizError(f"{self._origin}: {cause}")
 
     def _variable(self, dataset: xr.Dataset) -> xr.DataArray:
-        from aeroviz.readers.species import species_named
-
         arrays = [str(name) for name, array in dataset.data_vars.items() if array.ndim >= 2]
         exact = f"{self._species}_at_stations"
         if exact in arrays and dataset.attrs.get("interpolated") == "yes":
@@ -95,8 +95,6 @@ class Labelled:
         return dataset[ours[0]]
 
     def _unit_factor(self, units: str | None) -> float:
-        from aeroviz.readers.units import per_volume
-
         factor = 1.0 if units is None else per_volume(units)
         if factor is None:
             raise self._error(f"its unit, {units}, is not a mass concentration such as µg/m³")

@@ -1,0 +1,26 @@
+"""`aeroviz.cache`."""
+
+import shutil
+from contextlib import suppress
+
+import pandas as pd
+
+from aeroviz.core.cache_size import SECTIONS, entries
+from aeroviz.core.files import cache_folder
+
+
+def cache(clear: bool = False) -> pd.DataFrame:
+    """The files and bytes in each part of the cache, as they were before any clearing."""
+    rows = []
+    for section, holds in SECTIONS.items():
+        found = [e for e in entries(cache_folder() / section) if e.path.suffix != ".lock"]
+        rows.append((holds, len(found), sum(entry.size for entry in found)))
+        for entry in found if clear else ():
+            with suppress(FileNotFoundError):
+                entry.path.unlink()
+    examples = list((cache_folder() / "simulated").glob("demo-*-v*"))
+    sizes = [file.stat().st_size for folder in examples for file in folder.rglob("*.*")]
+    rows.append(("simulated examples", len(sizes), sum(sizes)))
+    for folder in examples if clear else ():
+        shutil.rmtree(folder)
+    return pd.DataFrame(rows, columns=["holds", "files", "bytes"])

@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import aeroviz
+from aeroviz.cases.periods import valid_times
+from aeroviz.core.errors import AeroVizError
+from aeroviz.forecasting.catalog import Catalog
+from aeroviz.forecasting.external import Predictions
+from tests.support.small_case import make_case
+
+STARTS = pd.date_range("2022-01-05", periods=3)
+
+
+@pytest.fixture
+def case(tmp_path):
+    return make_case(tmp_path)
+
+
+def model(case, source):
+    return Catalog(case, extra={"mine": source}).get("mine")
+
+
+def ten_too_high(case, starts):
+    values = case.observed("pm25", valid_times(starts, (3, 6))) + 10
+    coords = {"start": starts, "lead": [3, 6], "station": case.sites.index.to_numpy()}
+    return xr.DataArray(values, coords, dims=list(coords))
+
+
+def by_latitude():
+    """As weather archives order it: north first, with leads as time differences."""
+    lat = np.array([32.0, 31.0, 30.0])
+    coords = {
+        "latitude": lat,
+        "longitude": [110.0, 112.0],
+        "init_time": STARTS,
+        "step": pd.to_timedelta([3, 4], unit="h"),
+    }
+    values = np.broadcast_to(lat[:, None, None, None] * 1e-9, (3, 2, 3, 2))
+    return xr.DataArray(values, coords, dims=list(coords), attrs={"units": "kg m-3"})
+
+
+def test_an_array_a_file_and_a_function_give_the_same_forecast(case, tmp_path):
+    array = ten_too_high(case, STARTS)
+    array.isel(station=[3, 1, 0, 2]).to_netcdf(tmp_path / "mine.nc")
+    for source in (array, tmp_path / "mine.nc", ten_too_high):
+        np.testing.assert_allclose(model(case, source).at_sites(STARTS), array)
+
+
+def test_a_grid_is_placed_by_its_coordinates_and_converted(case):
+    mine = model(case, by_latitude())
+    assert mine.card.leads == (3,)
+    np.testing.assert_allclose(mine.at_sites(STARTS)[0, 0], case.sites["lat"], 1e-5)
+    assert list(mine.has_run(pd.DatetimeIndex(["2022-01-04", "2022-01-05"]))) == [False, True]
+
+
+def test_the_training_period_is_declared(case):
+    given = Predictions(ten_too_high, trained_on="2022-01-01..2022-01-10")
+    assert [period.end for period in model(case, given).card.seen] == [pd.Timestamp("2022-01-11")]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda a: a.rename(step="member"), "its dimensions are"),
+        (lambda a: a.assign_attrs(units="ppb"), "not a mass concentration"),
+        (lambda a: a.assign_coords(step=[1, 2]), "none of its leads"),
+        (lambda a: a.assign_coords(longitude=[10.0, 12.0]), "wholly outside"),
+        (lambda a: a.to_dataset(name="pm10"), "one variable called pm25"),
+    ],
+)
+def test_what_cannot_be_understood_is_refused(case, spoil, cause):
+    with pytest.raises(AeroVizError, match=cause):
+        model(case, spoil(by_latitude()))
+
+
+def test_the_forecast_command_writes_cf_that_reads_back(case, tmp_path, run_command):
+    out = tmp_path / "out.nc"
+    arguments = ["forecast", "small", "yesterday", "--workspace", tmp_path, "--out", out]
+    assert run_command(*arguments, "--period", "2022-01-03..2022-01-14")[0] == 0
+    starts = case.starts("2022-01-03..2022-01-14")
+    written = xr.load_dataset(out)
+    assert written["pm25"].shape == (24, 8, 4, 4)
+    assert written["time"][-1, -1] == np.datetime64("2022-01-15T12:00")
+    expected = Catalog(case).get("yesterday").at_sites(starts)
+    np.testing.assert_array_equal(model(case, out).at_sites(starts), expected)
+
+
+def test_a_start_with_an_offset_is_converted_and_a_bad_one_refused(case, tmp_path, run_command):
+    forecast = aeroviz.forecast(case, "persistence", "2022-01-05T20:00+08:00")
+    assert forecast["start"][0] == np.datetime64("2022-01-05T12:00")
+    out = tmp_path / "out.nc"
+    for start, cause in [("05/01/2022", "not a time"), ("2030-01-01", "run from 2022-01-01")]:
+        status, _, message = run_command(
+            "forecast",
+            "small",
+            "persistence",
+            "--start",
+            start,
+            "--out",
+            out,
+            "--workspace",
+            tmp_path,
+        )
+        assert status == 2
+        assert cause in message
+        assert not out.exists()
+
+
+def test_list_names_cases_periods_and_models(case, tmp_path, run_command, monkeypatch):
+    monkeypatch.setattr("aeroviz.core.workspace.BUNDLED", tmp_path)
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "broken.safetensors").write_text("not a checkpoint")
+    status, printed, _ = run_command("list", "--why", "--workspace", tmp_path)
+    assert status == 0
+    assert "periods  all" in printed
+    assert "persistence, yesterday, mean-14d" in printed
+    assert "no fit" in printed
+    assert "broken" in printed
