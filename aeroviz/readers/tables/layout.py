@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from aeroviz.core.shapes import Stamp
-from aeroviz.readers.tables.words import ROLES, key, split_unit
+from aeroviz.readers.tables.words import ROLES, Aliases, key, split_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,8 @@ class Layout:
     file_name: str = ""  # a pattern that the name must hold, where the header is too plain
     columns: Mapping[str, str] = field(default_factory=dict)  # roles that differ from `ROLES`
     across: Literal["hours", "stations"] | None = None  # what the remaining columns are
-    aliases: tuple[tuple[str, str], ...] = ()  # the network's own word, and the usual one
+    aliases: Aliases = ()
+    units: Mapping[str, str] = field(default_factory=dict)  # of NetCDF variables that state none
     station_parts: tuple[tuple[str, int], ...] = ()  # columns, with widths, that make up the id
     station_pattern: tuple[str, str] | None = None  # rewrites an id
     station_in_file_name: tuple[str, str] | None = None
@@ -41,6 +42,10 @@ class Layout:
     encoding: str | None = None
     encoded_marks: tuple[str, ...] = ()  # headings whose bytes in `encoding` show the layout
     credit: str = ""
+
+    def aliases_with(self, variable: str | None) -> Aliases:
+        """With the user's own name for PM2.5 first."""
+        return ((key(variable), "pm25"), *self.aliases) if variable else self.aliases
 
 
 class Header:

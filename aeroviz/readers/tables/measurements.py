@@ -57,9 +57,8 @@ def read_measurements(
     spans = times.read_column(table, "end").wall - clock.wall if "end" in table else None
     interval, stamp = times.averaging(table, clock, codes, spans, notes)
     if spans is not None:
-        _set_aside(
-            values, np.abs(np.log2(np.maximum(spans, 1) / interval.total_seconds())) > 1, OTHER_SPAN
-        )
+        length = interval.total_seconds()
+        values.set_aside((spans < length / 2) | (spans > length * 2), OTHER_SPAN)
     series = codes.astype(np.int64)
     if "item" in table:
         series = series * len(table["item"].distinct) + table["item"].codes
@@ -75,7 +74,7 @@ def read_measurements(
     else:
         keys["time"] = times.to_utc(table, clock, series)
     unplaced = np.isnan(keys["time"] + keys.get("start", 0))
-    _set_aside(values, unplaced, CLOCK_CHANGE)
+    values.set_aside(unplaced, CLOCK_CHANGE)
 
     keys, columns = _gather(keys, values, ~unplaced, pivot="item" in table)
     if values.rain_is_amount:
@@ -161,14 +160,6 @@ def _not_a_time(table: Table, role: str, row: int) -> AeroVizError:
         f"'{text}' under '{headings}' is not a time that AeroViz reads: "
         "write it as 2022-01-31 14:00 or 2022-01-31T14:00+08:00"
     )
-
-
-def _set_aside(values: Values, faulty: np.ndarray, reason: str) -> None:
-    if faulty.any():
-        for rows, numbers in values.found.values():
-            chosen = faulty if rows is None else faulty[rows]
-            values.flagged[reason] += int(np.isfinite(numbers[chosen]).sum())
-            numbers[chosen] = np.nan
 
 
 def _gather(

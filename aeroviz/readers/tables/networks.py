@@ -21,7 +21,7 @@ _TAIWAN = Layout(
     stamp="start",
     interval="1h",
     era=1911,
-    rejecting_marks="#*xXA",
+    rejecting_marks="#*xXAL",
     no_rain="NR",
     credit="Taiwan Ministry of Environment, Air Quality Monitoring Network",
 )
@@ -33,9 +33,9 @@ _TAIWAN_COLUMNS = {
     "city": "county 縣市 城市",
     "lat": "twd97lat latitude 緯度",
     "lon": "twd97lon longitude 經度",
-    "time": "日期 監測日期 monitordate date",
+    "time": "日期 監測日期 日期時間 監測時間 時間 monitordate date",
     "item": "測項 itemengname 測項英文名稱 測項名稱 item",
-    "value": "concentration 數值 監測值 監測平均值",
+    "value": "concentration 資料 數值 監測值 監測平均值",
     "unit": "itemunit 測項單位",
 }
 _TAIWAN_MARKS = tuple(_TAIWAN_COLUMNS[role] for role in ("station", "time", "item"))
@@ -109,7 +109,7 @@ NETWORKS = (
         columns=_TAIWAN_COLUMNS,
         across="hours",
         encoding="cp950",
-        encoded_marks=("測站", "測項"),
+        encoded_marks=("測站",),
     ),
     replace(
         _TAIWAN,
@@ -122,6 +122,9 @@ NETWORKS = (
         marks=(_TAIWAN_COLUMNS["station"], _TAIWAN_COLUMNS["city"], _TAIWAN_PUBLISHED),
         columns={**_TAIWAN_COLUMNS, "time": _TAIWAN_PUBLISHED, "item": "", "unit": ""},
         stamp="end",
+    ),
+    replace(
+        _TAIWAN, marks=("測站", _TAIWAN_COLUMNS["time"]), columns=_TAIWAN_COLUMNS, interval=None
     ),
     replace(_TAIWAN, marks=("twd97lon", "twd97lat"), columns=_TAIWAN_COLUMNS),
     replace(
@@ -223,6 +226,14 @@ NETWORKS = (
     replace(_OPENAQ, marks=("location", "parameter", "utc", "local"), stamp=None),
     Layout("aqicn", marks=("date", "city", "specie", "median"), refusal=_SUB_INDICES),
     Layout("aqicn", marks=("date", "pm25"), file_name=r",.*-air-quality\.", refusal=_SUB_INDICES),
+)
+KNOWAIR = Layout(
+    "knowair-v2",
+    marks=("station", "pm25", "msdwswrf"),
+    aliases=(("tp", "rain"),),
+    units={"pm25": "ug/m3", "t2m": "K", "d2m": "K", "sp": "Pa", "rain": "m", "pblh": "m"}
+    | dict.fromkeys(("u100", "v100"), "m/s"),
+    credit="KnowAir-V2, Wang and others (CC BY 4.0)",
 )
 PLAIN = Layout("table")
 STATION_LIST = Layout(

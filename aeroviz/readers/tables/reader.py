@@ -15,6 +15,7 @@ import pyarrow as pa
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
 from aeroviz.core.shapes import ReadOptions, Stations
 from aeroviz.core.variables import SPECIES
+from aeroviz.readers.netcdf import NETCDF_MAGIC
 from aeroviz.readers.tables import sheets, sites
 from aeroviz.readers.tables.cpcb_feed import read_feed
 from aeroviz.readers.tables.layout import Layout
@@ -23,7 +24,9 @@ from aeroviz.readers.tables.stacked import unstack
 from aeroviz.readers.tables.table import Plan, Table, find_header
 from aeroviz.readers.tables.values import why_no_pm25
 
-_NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+
+class NotATableError(AeroVizError):
+    """A file with no header that AeroViz knows."""
 
 
 def read_table(
@@ -34,7 +37,7 @@ def read_table(
     try:
         return _read(path, options, variables)
     except AeroVizError as error:
-        raise type(error)(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
     except UnicodeError as error:
         raise AeroVizError(
             f"{path}: it is not {options.encoding or 'UTF-8'} text. If it is a table, save it as "
@@ -48,7 +51,7 @@ def read_table(
 
 def _read(path: Path, options: ReadOptions, variables: Collection[str] | None) -> Stations:
     with path.open("rb") as file:
-        if file.read(4) in _NETCDF:
+        if file.read(8).startswith(NETCDF_MAGIC):
             from aeroviz.readers.tables.netcdf import read_station_netcdf
 
             return read_station_netcdf(path, options, variables)
@@ -75,7 +78,7 @@ def _read(path: Path, options: ReadOptions, variables: Collection[str] | None) -
         if parts:
             return parts[0] if len(parts) == 1 else _join(parts)
         first_rows += [row for sheet in reading for row in islice(sheet.rows(), 5)]
-    raise AeroVizError(_why_no_table(first_rows))
+    raise NotATableError(_why_no_table(first_rows))
 
 
 def _read_sheet(
@@ -157,6 +160,7 @@ def _why_no_table(rows: list[list[str]]) -> str:
     if rows and "".join(rows[0]).lstrip().startswith(("{", "[", "<")):
         return "it is JSON, XML or a web page, which AeroViz does not read: export the data as CSV"
     return (
-        "it is not a format that AeroViz reads. A table needs a header such as 'time, station, lat, "
-        f"lon, pm25', separated by commas, semicolons, tabs or bars; this file has '{shown}'"
+        "it is not a format that AeroViz reads. A table needs a header such as "
+        "'time, station, lat, lon, pm25', separated by commas, semicolons, tabs or bars; "
+        f"this file has '{shown}'"
     )

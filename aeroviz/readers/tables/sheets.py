@@ -119,9 +119,9 @@ class TextSheet(Sheet):
 
 class ParquetSheet(Sheet):
     def __init__(self, data: bytes) -> None:
-        import pyarrow.parquet
+        from pyarrow.parquet import ParquetFile
 
-        self._file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        self._file = ParquetFile(pa.BufferReader(data))
         super().__init__([self._file.schema_arrow.names])
 
     def body(
@@ -182,6 +182,8 @@ def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo | None:
         _check_size(sum(member.file_size for member in members), MOST_WORKBOOK_BYTES)
         return None
     files = [m for m in members if not m.is_dir() and not m.filename.startswith("__MACOSX")]
+    # Downloads come with a checksum or a read-me beside the table.
+    files = [member for member in files if member.filename.lower().endswith(".csv")] or files
     if len(files) != 1:
         raise AeroVizError(f"it is a zip of {len(files)} files: unpack it and give the tables")
     _check_size(files[0].file_size, MOST_BYTES)
@@ -199,7 +201,8 @@ def _read_within_limit(stream: "IO[bytes] | gzip.GzipFile") -> bytes:
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
         raise AeroVizError(
-            f"unpacked, it is past the limit of {limit // 2**20:,} MiB for one table: split it by month"
+            f"unpacked, it is past the limit of {limit // 2**20:,} MiB for one table: "
+            "split it by month"
         )
 
 

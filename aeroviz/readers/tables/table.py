@@ -13,9 +13,7 @@ from aeroviz.readers.tables.layout import Header, Layout
 from aeroviz.readers.tables.networks import NETWORKS, PLAIN, STATION_LIST
 from aeroviz.readers.tables.sheets import MOST_TITLE_ROWS, Sheet
 from aeroviz.readers.tables.units import conversion
-from aeroviz.readers.tables.words import Quantity, is_index, key, quantity_named, split_unit
-
-Aliases = tuple[tuple[str, str], ...]
+from aeroviz.readers.tables.words import Aliases, Quantity, is_index, quantity_named, split_unit
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ def _plan(row: tuple[str, ...], layouts: tuple[Layout, ...], variable: str | Non
 
 def _planned(layout: Layout, header: Header, variable: str | None) -> Plan:
     roles = header.roles(layout)
-    aliases = (*([(key(variable), "pm25")] if variable else []), *layout.aliases)
+    aliases = layout.aliases_with(variable)
     free = [c for c, cell in enumerate(header.cells) if cell and c not in roles.values()]
     quantities = {
         column: quantity

@@ -22,6 +22,10 @@ _FURTHEST_FROM_SUN = 3.5 * HOUR
 _LEAD_UNITS = {"d": DAY, "day": DAY, "days": DAY, "min": 60, "minutes": 60}
 
 
+class IntervalNeededError(AeroVizError):
+    """Stamps that do not show what span each value is a mean over."""
+
+
 @dataclass(frozen=True)
 class Clock:
     """Each row's stamp in seconds, as written."""
@@ -105,7 +109,7 @@ def averaging(
     if spans is not None and np.any(spans > 0):
         return pd.Timedelta(seconds=_commonest(spans[spans > 0])), "start"
     if stated := options.interval or layout.interval:
-        interval = _parse_interval(stated)
+        interval = parse_interval(stated)
     elif not clock.clocked:
         interval = pd.Timedelta(days=1)
         _refuse_months(clock)
@@ -135,7 +139,7 @@ def _spacing(table: Table, clock: Clock, series: np.ndarray) -> float:
         return DAY
     if "lead" in table or len(np.unique(clock.wall)) < 3 or ("start" in table and not at_midnight):
         return HOUR
-    raise AeroVizError(
+    raise IntervalNeededError(
         f"'{clock.heading}' has one time a day: set interval = \"1d\" (--interval) if the values "
         'are daily means, or interval = "1h" if each is one hour'
     )
@@ -144,7 +148,7 @@ def _spacing(table: Table, clock: Clock, series: np.ndarray) -> float:
 def _refuse_months(clock: Clock) -> None:
     days = np.unique(clock.wall).astype("datetime64[s]")
     if len(days) > 2 and np.all(days == days.astype("datetime64[M]")):
-        raise AeroVizError(
+        raise IntervalNeededError(
             "it has one value a month, and AeroViz needs hours or days; if each value is one "
             'day\'s mean, set interval = "1d" (--interval)'
         )
@@ -155,7 +159,7 @@ def _commonest(values: np.ndarray) -> float:
     return float(distinct[counts.argmax()])
 
 
-def _parse_interval(text: str) -> pd.Timedelta:
+def parse_interval(text: str) -> pd.Timedelta:
     match = re.fullmatch(r"(\d{1,4})\s*(min|h|d)", text.strip().casefold())
     if not match or not int(match[1]):
         raise AeroVizError(f"'{text}' is not an interval: write 15min, 1h or 1d")

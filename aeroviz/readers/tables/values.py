@@ -1,7 +1,7 @@
 """A table's measurements, in AeroViz's names and units."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,9 +9,17 @@ import numpy as np
 from aeroviz.core.variables import SPECIES, VARIABLES
 from aeroviz.readers.tables.numbers import COMPASS_POINTS, REJECTED, read_numbers
 from aeroviz.readers.tables.table import Table
-from aeroviz.readers.tables.units import conversion, is_rate, unit_refusal
-from aeroviz.readers.tables.words import Quantity, is_index, key, quantity_named, split_unit
+from aeroviz.readers.tables.units import conversion, is_rain_amount, unit_refusal
+from aeroviz.readers.tables.words import (
+    Aliases,
+    Quantity,
+    is_index,
+    key,
+    quantity_named,
+    split_unit,
+)
 
+OTHER_UNIT = "in a unit of another kind"
 _GAP_CODES = (-9999, -999.9, -999, -998, 9999)
 _WINDS = {"u10", "v10"}
 _COLDEST_KELVIN = 150
@@ -26,6 +34,13 @@ class Values:
     flagged: Counter[str] = field(default_factory=Counter)
     refusals: dict[str, str] = field(default_factory=dict)
 
+    def set_aside(self, faulty: np.ndarray, reason: str) -> None:
+        """Count and remove the values of the table's `faulty` rows."""
+        for rows, numbers in self.found.values() if faulty.any() else ():
+            chosen = faulty if rows is None else faulty[rows]
+            self.flagged[reason] += int(np.isfinite(numbers[chosen]).sum())
+            numbers[chosen] = np.nan
+
 
 def is_wanted(quantity: Quantity | None, variables: Collection[str] | None) -> bool:
     if quantity is None or variables is None:
@@ -39,28 +54,31 @@ def read_values(table: Table, variables: Collection[str] | None) -> Values:
     plan, values = table.plan, Values()
     if "item" in table:
         items = table["item"]
-        named = {text: quantity_named(text, plan.aliases) for text in items.texts}
-        offered = {text: q for text, q in named.items() if q and is_wanted(q, variables)}
-        for quantity in _best(offered.values()):
-            texts = [text for text, other in offered.items() if _same(other, quantity)]
-            rows = items.spread([text in texts for text in items.texts], bool)
-            _read(
-                table.where(rows),
-                plan.value_columns,
-                texts[0],
-                quantity,
-                values,
-                np.flatnonzero(rows),
-            )
-    else:
-        columns = {q: c for c, q in reversed(plan.quantities.items()) if is_wanted(q, variables)}
-        for quantity in _best(list(columns)[::-1]):
-            column = columns[quantity]
-            _read(table, [column], plan.header.cells[column], quantity, values, None)
+        named = [quantity_named(text, plan.aliases) for text in items.texts]
+        for quantity in _best(filter(None, named), variables):
+            rows = items.spread([_same(other, quantity) for other in named], bool)
+            heading = items.texts[named.index(quantity)]
+            numbers = _read(table.where(rows), plan.value_columns, heading, quantity, values)
+            if numbers is not None:
+                values.found[quantity.name] = np.flatnonzero(rows), numbers
+    for quantity in _best(plan.quantities.values(), variables):
+        columns = [column for column, other in plan.quantities.items() if other == quantity]
+        numbers = _read(table, columns, plan.header.cells[columns[0]], quantity, values)
+        if numbers is not None and len(columns) == 1:
+            values.found[quantity.name] = None, numbers
+        elif numbers is not None:
+            headings = " and ".join(f"'{plan.header.cells[column]}'" for column in columns)
+            values.refusals[quantity.name] = f"{headings} both head a column of it: remove one"
+    if "flag" in table:
+        flags, valid = table["flag"], plan.layout.valid_flags.split()
+        passes = [
+            text.casefold().removesuffix(".0").replace(" ", "") in valid for text in flags.texts
+        ]
+        values.set_aside(~flags.spread(passes, bool), REJECTED)
     return values
 
 
-def why_no_pm25(words: Collection[str], aliases: tuple[tuple[str, str], ...]) -> str:
+def why_no_pm25(words: Collection[str], aliases: Aliases) -> str:
     """From a table's headings or items."""
     quantities = {q.name for word in words if (q := quantity_named(word, aliases))}
     if others := [VARIABLES[name].label for name in ("pm10", "pm1") if name in quantities]:
@@ -77,108 +95,72 @@ def derive_winds(columns: dict[str, np.ndarray]) -> None:
     if speed is None or direction is None or columns.keys() >= _WINDS:
         return
     angle = np.radians(np.where((direction >= 0) & (direction <= 360), direction, np.nan))
-    # A vector is as faulty as its length: a fault must not pass as one small component.
     speed = np.where(speed >= 0, speed, np.nan)
     for name, part in (("u10", np.sin(angle)), ("v10", np.cos(angle))):
+        # An impossible speed stays impossible in both components, for the range check to count.
         component = np.where(speed > VARIABLES[name].highest, speed, -speed * part)
         columns[name] = np.where(speed == 0, np.float32(0), component)
 
 
-def _same(one: Quantity, other: Quantity) -> bool:
-    # A network's codes for one species (two methods, say) are one series; two wind sensors are not.
-    is_method = one.name in SPECIES and min(one.rank, other.rank) >= 0
-    same_kind = is_index(one.stated_unit) == is_index(other.stated_unit)
-    return one == other or (
-        is_method and same_kind and (one.name, one.stated_unit) == (other.name, other.stated_unit)
-    )
+def _same(other: Quantity | None, chosen: Quantity) -> bool:
+    """A network's codes for one species make one series; two wind sensors do not."""
+    if other is None or other.name not in SPECIES or min(other.rank, chosen.rank) < 0:
+        return other == chosen
+    return (other.name, other.stated_unit) == (chosen.name, chosen.stated_unit)
 
 
-def _best(quantities: Collection[Quantity]) -> list[Quantity]:
+def _best(quantities: Iterable[Quantity], variables: Collection[str] | None) -> list[Quantity]:
     best: dict[str, Quantity] = {}
     for quantity in sorted(quantities, key=lambda quantity: quantity.rank):
-        best.setdefault(quantity.name, quantity)
+        if is_wanted(quantity, variables):
+            best.setdefault(quantity.name, quantity)
     return list(best.values())
 
 
 def _read(
-    table: Table,
-    columns: list[int],
-    heading: str,
-    quantity: Quantity,
-    values: Values,
-    rows: np.ndarray | None,
-) -> None:
+    table: Table, columns: list[int], heading: str, quantity: Quantity, values: Values
+) -> np.ndarray | None:
     name, layout = quantity.name, table.plan.layout
     units, unit_of_row = _units(table, quantity)
     conversions = [conversion(name, unit) for unit in units]
     if units and not any(conversions):
         values.refusals[name] = unit_refusal(name, units[0])
-        return
+        return None
     cells = table.cells.block(columns, table.rows)
-    words = (
-        COMPASS_POINTS
-        if name == "direction"
-        else {layout.no_rain: 0.0}
-        if name == "rain" and layout.no_rain
-        else None
-    )
+    words = {"direction": COMPASS_POINTS, "rain": dict.fromkeys(layout.no_rain.split(), 0.0)}
     numbers = read_numbers(
         cells,
         heading,
         values.flagged,
         highest=VARIABLES[name].highest if name in VARIABLES else 360,
         marks=layout.rejecting_marks,
-        words=words,
+        words=words.get(name),
         gap_codes=_GAP_CODES,
     )
-    if (
-        quantity.usual_unit == "K"
-        and units == ["K"]
-        and np.any(numbers < _COLDEST_KELVIN)
-        and not np.any(numbers >= _COLDEST_KELVIN)
-    ):
-        values.refusals[name] = (
-            f"'{heading}' is not in kelvin: head it '{heading} (C)' if it is in °C"
-        )
-        return
+    if units == ["K"] and np.fmax.reduce(numbers, initial=np.nan) < _COLDEST_KELVIN:
+        values.refusals[name] = f"'{heading}' is not in kelvin: for °C, head it '{heading} (C)'"
+        return None
+    if name == "rain":
+        values.rain_is_amount = all(map(is_rain_amount, units))
     if len(set(conversions)) == 1 and conversions[0]:
         scale, offset = conversions[0]
-        numbers = (numbers * scale + offset).astype(np.float32)[cells.codes]
-    else:
-        factors = np.array([c or (np.nan, 0) for c in conversions]).reshape(-1, 2)[unit_of_row]
-        raw = numbers[cells.codes]
-        numbers = (raw * factors[:, :1] + factors[:, 1:]).astype(np.float32)
-        values.flagged["in a unit of another kind"] += int(
-            np.sum(np.isfinite(raw) & np.isnan(numbers))
-        )
-    if "flag" in table:
-        flags = table["flag"]
-        passes = [
-            text.casefold().removesuffix(".0").replace(" ", "") in layout.valid_flags.split()
-            for text in flags.texts
-        ]
-        rejected = ~flags.spread(passes, bool)
-        values.flagged[REJECTED] += int(np.isfinite(numbers[rejected]).sum())
-        numbers[rejected] = np.nan
-    if name == "rain":
-        values.rain_is_amount = not any(map(is_rate, units))
-    values.found[name] = rows, numbers
+        return (numbers * scale + offset).astype(np.float32)[cells.codes]
+    factors = np.array([found or (np.nan, 0) for found in conversions]).reshape(-1, 2)[unit_of_row]
+    numbers = numbers[cells.codes]
+    values.flagged[OTHER_UNIT] += int(np.sum(np.isfinite(numbers) & np.isnan(factors[:, :1])))
+    return (numbers * factors[:, :1] + factors[:, 1:]).astype(np.float32)
 
 
 def _units(table: Table, quantity: Quantity) -> tuple[list[str], np.ndarray]:
     """The units of a quantity's values, and which of them each row is in."""
-    is_pm = quantity.name in SPECIES
-    stated = quantity.stated_unit or (
-        split_unit(table.heading("value"))[1] if "item" in table and "value" in table else ""
-    )
-    given = table.options.units if is_pm else None
-    if given and not is_index(stated) and not conversion(quantity.name, stated):
-        stated = ""  # The user's word settles a unit that the file has mistyped.
-    usual = stated or given or quantity.usual_unit
+    is_pm, stated = quantity.name in SPECIES, quantity.stated_unit
+    if not stated and "item" in table and "value" in table:
+        stated = split_unit(table.heading("value"))[1]
+    units, codes = [stated], np.zeros(0, np.intp)
     if "unit" in table and ("item" in table or (is_pm and not stated)):
-        column = table["unit"]
-        units = [text if key(text) or text == "%" else usual for text in column.texts]
-        if given:
-            units = [u if is_index(u) or conversion(quantity.name, u) else given for u in units]
-        return units, column.codes
-    return [usual], np.zeros(0, np.intp)
+        units = [text if key(text) or text == "%" else stated for text in table["unit"].texts]
+        codes = table["unit"].codes
+    if is_pm and (given := table.options.units):
+        # The user's word settles a unit that is absent or mistyped, but an index stays one.
+        units = [u if is_index(u) or conversion(quantity.name, u) else given for u in units]
+    return [unit or quantity.usual_unit for unit in units], codes

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from aeroviz.core.variables import VARIABLES
+from aeroviz.core.variables import VARIABLES, WEATHER
 
 # The headings of each role that a column can play, as `key` spells them, the best first.
 ROLES = {
@@ -43,11 +43,11 @@ _QUANTITIES = (
     ("pm1", "ug/m3", "pm1"),
     ("pm25", "ug/m3", "pm25 pm2p5 pm25dry pm2588101 pm25principal pm2588502 细颗粒物 細懸浮微粒"),
     ("pm10", "ug/m3", "pm10 pm1081102 pm1085101 pm10principal 可吸入颗粒物 懸浮微粒"),
-    *((name, VARIABLES[name].unit, name) for name in VARIABLES if not name.startswith("pm")),
+    *((name, VARIABLES[name].unit, name) for name in WEATHER if name != "rain"),
     ("t2m", "C", "ambtemp temperature airtemperature temp"),
     ("d2m", "C", "dewpoint dewp"),
     ("rh2", "%", "rh rhum relativehumidity humidity"),
-    ("rain", "mm", "rainfall precipitation precip"),
+    ("rain", "mm", "rain rainfall precipitation precip"),
     ("sp", "hPa", "pressure pres"),
     ("pblh", "m", "blh"),
     ("speed", "m/s", "wshr windspeed ws wspm"),
@@ -63,6 +63,10 @@ _KNOWN = {
 }
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
 _PM_WITH_SUFFIX = re.compile(r"(pm25|pm10|pm1)(?:concentration|conc|浓度)?([uμmn]gm3|i?aqi|index)?")
+
+
+# Pairs of a network's own word for a quantity and the usual one.
+Aliases = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -89,8 +93,8 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=16_384)
-def quantity_named(heading: str, aliases: tuple[tuple[str, str], ...] = ()) -> Quantity | None:
-    """The quantity that a heading or an item names. `aliases` pair a key with a known heading."""
+def quantity_named(heading: str, aliases: Aliases = ()) -> Quantity | None:
+    """The quantity that a heading or an item names."""
     name, unit = split_unit(heading)
     for alias, known in aliases:
         if alias in (key(heading), key(name)):

@@ -1,0 +1,45 @@
+"""`aeroviz.new`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from aeroviz.cases.case import Case, open_case
+from aeroviz.cases.draft import Draft, Files, draft_case
+from aeroviz.cases.draft_text import recipe_path, save_draft
+from aeroviz.core.shapes import ReadOptions
+from aeroviz.core.workspace import Workspace
+
+
+def new(
+    name: str,
+    files: Files,
+    references: Mapping[str, Files] | None = None,
+    *,
+    species: str = "pm25",
+    force: bool = False,
+    workspace: str | Path | Workspace = ".",
+    **options: Any,
+) -> Case:
+    """Recognise files, globs and folders, write `data/NAME/case.toml`, and return the case.
+
+    `options` say what the files leave unsaid: `timezone`, `stamp`, `interval`, `units`,
+    `encoding`, `day_first`, `variable` and `station`. The recipe's comments say what to check.
+    """
+    path, _ = write_case(name, files, references, ReadOptions(**options), species, force, workspace)
+    return open_case(path)
+
+
+def write_case(
+    name: str,
+    files: Files,
+    references: Mapping[str, Files] | None,
+    options: ReadOptions,
+    species: str,
+    force: bool,
+    workspace: str | Path | Workspace,
+) -> tuple[Path, Draft]:
+    workspace = Workspace.at(workspace)
+    recipe_path(name, workspace, force)  # A name that is taken is refused before any reading.
+    draft = draft_case(files, references, options, species)
+    return save_draft(draft, name, workspace, force), draft

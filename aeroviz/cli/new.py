@@ -1,0 +1,81 @@
+"""`aeroviz new`."""
+
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from aeroviz.cli.common import ForceOption, SpeciesOption, WorkspaceOption, note
+from aeroviz.core.errors import AeroVizError
+
+
+def command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The case's name.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, globs or folders.")],
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FILES", help="A forecast made elsewhere, under a name of yours."
+        ),
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The region's, and that of bare stamps.")
+    ] = None,
+    stamp: Annotated[
+        Literal["start", "end"] | None,
+        typer.Option(help="Which end of its hour a station's time is."),
+    ] = None,
+    interval: Annotated[
+        str | None, typer.Option(help="1d or 1h, for a table with one time a day.")
+    ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2022.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of tables that are not UTF-8.")] = None,
+    units: Annotated[str | None, typer.Option(help="Of PM, where a file gives none.")] = None,
+    variable: Annotated[str | None, typer.Option(help="An unusual name for PM2.5.")] = None,
+    station: Annotated[str | None, typer.Option(help="For a table that names no station.")] = None,
+    species: SpeciesOption = "pm25",
+    force: ForceOption = False,
+    workspace: WorkspaceOption = Path(),
+) -> None:
+    """Recognise your files and write data/NAME/case.toml."""
+    from aeroviz.api.new import write_case
+    from aeroviz.cases.draft_text import summary
+    from aeroviz.core.shapes import ReadOptions
+    from aeroviz.readers.tables.zones import ZoneNeededError
+
+    references = _references(reference or [])
+    options = ReadOptions(timezone, stamp, interval, units, encoding, day_first, variable, station)
+    try:
+        path, draft = write_case(name, files, references, options, species, force, workspace)
+    except ZoneNeededError as error:
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        note(str(error))
+        options = replace(options, timezone=typer.prompt("Time zone", err=True).strip())
+        path, draft = write_case(name, files, references, options, species, force, workspace)
+    width = max(map(len, draft.sources))
+    for label, source in draft.sources.items():
+        print(f"{label:<{width}}  {summary(source)}")
+    for message in draft.notes:
+        note(f"Check: {message}")
+    elsewhere = f" --workspace {shlex.quote(str(workspace))}" * (workspace != Path())
+    print(f"Wrote {path}")
+    print(f"Open the app:  aeroviz{elsewhere}")
+    print(f"Print scores:  aeroviz verify {shlex.quote(name)}{elsewhere}")
+
+
+def _references(pairs: list[str]) -> dict[str, list[str]]:
+    references: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, _, files = pair.partition("=")
+        if not name.strip() or not files:
+            raise AeroVizError(
+                f"--reference {pair}: write it as NAME=FILES, such as 'CTM=runs/*.nc'"
+            )
+        references.setdefault(name.strip(), []).append(files)
+    return references

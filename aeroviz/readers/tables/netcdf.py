@@ -1,0 +1,126 @@
+"""NetCDF files with a station dimension, such as KnowAir-V2."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.shapes import ReadOptions, Stations
+from aeroviz.core.variables import SPECIES, VARIABLES
+from aeroviz.readers.clock import read_clock
+from aeroviz.readers.netcdf import open_netcdf
+from aeroviz.readers.offer import check_size
+from aeroviz.readers.tables.layout import Header
+from aeroviz.readers.tables.networks import KNOWAIR, PLAIN
+from aeroviz.readers.tables.sites import NAME_ROLES
+from aeroviz.readers.tables.times import parse_interval
+from aeroviz.readers.tables.units import conversion, is_rain_amount, unit_refusal
+from aeroviz.readers.tables.values import why_no_pm25
+from aeroviz.readers.tables.words import Quantity, quantity_named
+from aeroviz.readers.tables.zones import ZoneNeededError, utc_offsets
+
+
+def read_station_netcdf(
+    path: Path, options: ReadOptions, variables: Collection[str] | None
+) -> Stations:
+    with open_netcdf(path) as file:
+        store = xr.backends.NetCDF4DataStore(file, lock=False)
+        dataset = xr.open_dataset(store, decode_times=False, decode_timedelta=False, cache=False)
+        return _read(dataset, options, variables)
+
+
+def _read(dataset: xr.Dataset, options: ReadOptions, variables: Collection[str] | None) -> Stations:
+    names = [str(name) for name in dataset.variables]
+    layout = KNOWAIR if Header(names).has(KNOWAIR.marks) else PLAIN
+    along, sites = _sites(dataset)
+    clock = read_clock(dataset, (along,), averaged=False)
+    if not clock.times.size:
+        raise AeroVizError("it has stations but no time coordinate that is shared by them all")
+    shape = {**clock.dims, along: len(sites)}
+    aliases = layout.aliases_with(options.variable)
+    offered: dict[str, tuple[Quantity, xr.Variable]] = {}
+    for name in names:
+        quantity, field = quantity_named(name, aliases), dataset.variables[name]
+        if quantity and quantity.name in VARIABLES and set(field.dims) == set(shape):
+            best = offered.setdefault(quantity.name, (quantity, field))[0]
+            if quantity.rank < best.rank:
+                offered[quantity.name] = quantity, field
+    wanted = [name for name in offered if variables is None or name in variables]
+    check_size(len(clock.times) * len(sites) * (len(wanted) + 1))
+
+    times, notes = clock.times, []
+    if layout is KNOWAIR:
+        times = _knowair_times(times, options, notes)
+    interval = clock.interval or parse_interval(options.interval or "1h")
+    columns = {"time": np.repeat(times, len(sites))}
+    codes = np.tile(np.arange(len(sites), dtype=np.int32), len(times))
+    columns["station"] = pd.Categorical.from_codes(codes, sites.index)
+    if clock.starts is not None:
+        columns["start"] = np.repeat(clock.starts, len(sites))
+    refusals = {} if "pm25" in offered else {"pm25": why_no_pm25(names, aliases)}
+    for name in wanted:
+        quantity, field = offered[name]
+        unit = field.attrs.get("units") or quantity.stated_unit
+        unit = str(unit or (options.units if name in SPECIES else "") or layout.units.get(name, ""))
+        if not (found := conversion(name, unit)):
+            unstated = 'it has no units: give them, such as units = "ug/m3" (--units)'
+            refusals[name] = unit_refusal(name, unit) if unit else unstated
+            continue
+        hours = interval / pd.Timedelta(hours=1) if name == "rain" and is_rain_amount(unit) else 1
+        values = field.transpose(*shape).values.astype(np.float32).ravel()
+        values[np.abs(values) > 1e19] = np.nan
+        columns[name] = values * np.float32(found[0] / hours) + np.float32(found[1])
+    return Stations(
+        format="station-netcdf" if layout is PLAIN else layout.format,
+        rows=pd.DataFrame(columns, copy=False),
+        sites=sites,
+        interval=interval,
+        stamp=clock.stamp if clock.interval else options.stamp or "end",
+        simulated=str(dataset.attrs.get("aeroviz_simulated")) in ("1", "1.0", "True"),
+        credit=layout.credit or str(dataset.attrs.get("credit", "")),
+        notes=notes,
+        refusals=refusals,
+    )
+
+
+def _knowair_times(times: np.ndarray, options: ReadOptions, notes: list[str]) -> np.ndarray:
+    if not options.timezone:
+        raise ZoneNeededError(
+            "KnowAir-V2 does not say which clock its times are on: give it with --timezone "
+            "(UTC or Asia/Shanghai; t2m should peak in the local afternoon)"
+        )
+    notes.append(f"KnowAir-V2 names no zone, so its times are read as {options.timezone}")
+    wall = times.astype("datetime64[s]").astype(float)
+    offsets = utc_offsets(wall, np.zeros(len(wall)), options.timezone, standard_time=True)
+    return times - offsets.astype("timedelta64[s]")
+
+
+def _sites(dataset: xr.Dataset) -> tuple[str, pd.DataFrame]:
+    """The station dimension, and what the variables along it say."""
+    lists = {str(name): field for name, field in dataset.variables.items() if field.ndim == 1}
+    header = Header(list(lists))
+    found = {role: lists[header.cells[column]] for role, column in header.roles(PLAIN).items()}
+    named = (str(dim) for dim in dataset.dims if str(dim).lower().startswith(("station", "site")))
+    along = str(found["lat"].dims[0]) if "lat" in found else next(named, None)
+    if along is None:
+        raise AeroVizError("it has neither a grid nor a station dimension")
+    check_size(dataset.sizes[along] * 100)
+    found = {role: field for role, field in found.items() if field.dims == (along,)}
+    ids = next(
+        (found[role] for role in ("station", "name") if role in found), dataset[along].variable
+    )
+    sites = pd.DataFrame(
+        {role: found[role].values.astype(float) for role in ("lat", "lon") if role in found}
+        | {role: _texts(found[role]) for role in NAME_ROLES if role in found},
+        index=pd.Index(_texts(ids), dtype="str", name="station"),
+    )
+    if sites.index.has_duplicates:
+        raise AeroVizError(f"two stations are called '{sites.index[sites.index.duplicated()][0]}'")
+    return along, sites
+
+
+def _texts(field: xr.Variable) -> list[str]:
+    return [(v.decode() if isinstance(v, bytes) else str(v)).strip() for v in field.values]
