@@ -3,7 +3,6 @@
 import threading
 from datetime import date
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,13 @@ from aeroviz.cases.case import Case
 from aeroviz.cases.periods import Period
 from aeroviz.cases.sources import matching
 from aeroviz.core.errors import AeroVizError
-from aeroviz.core.files import atomic, cache_folder, digest
+from aeroviz.core.files import digest
 from aeroviz.core.grid import LONLAT, Grid
 from aeroviz.core.progress import report
 from aeroviz.core.variables import SPECIES
 from aeroviz.forecasting.aurora_inputs import STEP_HOURS, Analyses
 from aeroviz.forecasting.aurora_model import AuroraModel, ModelFiles
+from aeroviz.forecasting.cache import cached
 from aeroviz.forecasting.forecaster import Card, Forecaster
 
 _AURORA_NAMES = {"pm1": "pm1", "pm25": "pm2p5", "pm10": "pm10"}
@@ -77,26 +77,25 @@ class AuroraForecaster(Forecaster):
         values = np.full(shape, np.nan, dtype=np.float32)
         steps = np.array(self.card.leads) // STEP_HOURS
         for index in np.flatnonzero(self.has_run(starts)):
-            forecast = np.load(self._forecast(starts[index], int(steps[-1])))
+            forecast = self._forecast(starts[index], int(steps[-1]))
             values[index] = forecast[steps - 1, SPECIES.index(self.card.species)]
         return values
 
-    def _forecast(self, start: pd.Timestamp, steps: int) -> Path:
-        """The cached file of (step, species, y, x) on the case's grid, made if need be."""
-        model_stamp = digest(self._files.stamp())
-        key = digest(model_stamp, self._analyses.stamp(start), start, steps, self.case.grid.key)
-        path = cache_folder() / "aurora" / f"{key}.npy"
+    def _forecast(self, start: pd.Timestamp, steps: int) -> np.ndarray:
+        """(step, species, y, x) on the case's grid."""
+        inputs = self._files.stamp(), self._analyses.stamp(start)
+        key = digest("Aurora", inputs, start, steps, self.case.grid.key)
+        return cached([key], lambda _: self._run(start, steps)[None])[0]
+
+    def _run(self, start: pd.Timestamp, steps: int) -> np.ndarray:
+        task, frames = f"Running Aurora from {start:%Y-%m-%d %H:%M} UTC", []
+        report(task, 0, steps)
         with _running:
-            if not path.is_file():
-                task, frames = f"Running Aurora from {start:%Y-%m-%d %H:%M} UTC", []
-                report(task, 0, steps)
-                model = _model(self._files, model_stamp)
-                for surface in model.roll_out(self._analyses, start, steps):
-                    frames.append(self._on_case_grid(surface))
-                    report(task, len(frames), steps)
-                with atomic(path) as scratch:
-                    np.save(scratch, np.stack(frames))
-        return path
+            model = _model(self._files, digest(self._files.stamp()))
+            for surface in model.roll_out(self._analyses, start, steps):
+                frames.append(self._on_case_grid(surface))
+                report(task, len(frames), steps)
+        return np.stack(frames)
 
     def _on_case_grid(self, surface: dict[str, np.ndarray]) -> np.ndarray:
         fields = np.stack([surface[_AURORA_NAMES[species]] for species in SPECIES])

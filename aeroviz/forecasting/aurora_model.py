@@ -52,7 +52,7 @@ class ModelFiles:
 
 class AuroraModel:
     def __init__(self, files: ModelFiles) -> None:
-        import torch
+        from aeroviz.forecasting.device import best_device
 
         self._aurora = import_extra("aurora", "aurora", "Running Aurora")
         self._static_path = files.static or _from_hub(self._aurora, STATIC_NAME)
@@ -72,7 +72,9 @@ class AuroraModel:
             raise AeroVizError(
                 f"{weights}: not the weights of this Aurora Air Pollution: {str(error)[:400]}"
             ) from error
-        self._network = network.eval().to("cuda" if torch.cuda.is_available() else "cpu")
+        # Aurora's encodings need double precision, which Apple's GPUs lack.
+        self._device = "cuda" if best_device().type == "cuda" else "cpu"
+        self._network = network.eval()
 
     def roll_out(
         self, analyses: Analyses, start: pd.Timestamp, steps: int
@@ -81,11 +83,17 @@ class AuroraModel:
         import torch
 
         batch = self._batch(analyses, start)
-        predictions = self._aurora.rollout(self._network, batch, steps=steps)
-        for _ in range(steps):
-            with torch.inference_mode():
-                surface = next(predictions).surf_vars
-            yield {name: field[0, 0].cpu().numpy() for name, field in surface.items()}
+        try:
+            predictions = self._aurora.rollout(self._network.to(self._device), batch, steps=steps)
+            for _ in range(steps):
+                with torch.inference_mode():
+                    surface = next(predictions).surf_vars
+                yield {name: field[0, 0].cpu().numpy() for name, field in surface.items()}
+        except torch.OutOfMemoryError as error:
+            raise AeroVizError(
+                "Aurora does not fit in the GPU's memory: set AEROVIZ_DEVICE=cpu, "
+                "or run it elsewhere and name its saved output as a reference"
+            ) from error
 
     def _batch(self, analyses: Analyses, start: pd.Timestamp) -> Any:
         from torch import from_numpy

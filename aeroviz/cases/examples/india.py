@@ -68,7 +68,8 @@ class Simulator:
             if day >= pd.Timestamp(first):
                 kinds = np.stack(frames, axis=1)
                 fields = {
-                    name: shares[0] * _CLEAN_AIR + np.tensordot(np.float32(shares), kinds, axes=1)
+                    name: shares[0] * _CLEAN_AIR
+                    + np.tensordot(np.array(shares, "f4"), kinds, axes=1)
                     for name, shares in _SIZES.items()
                 }
                 yield times, fields | {name: weather[name] for name in _WEATHER_CHANNELS}
