@@ -1,0 +1,186 @@
+"""`aeroviz.verify`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from aeroviz.api.open_case import open_case
+from aeroviz.cases.case import Case
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.variables import VARIABLES
+from aeroviz.core.workspace import Workspace
+from aeroviz.forecasting.catalog import Catalog
+from aeroviz.forecasting.cluster import Models
+from aeroviz.forecasting.external import Predictions
+from aeroviz.verification import analyses, saving
+from aeroviz.verification.comparison import Cluster, Comparison
+from aeroviz.verification.selection import CLASSES, ClassBy, Selection
+from aeroviz.verification.tables import PERSISTENCE
+
+Names = str | Iterable[str]
+_CLASS_WORDS = dict(zip(("low", "medium", "high"), CLASSES, strict=True))
+
+
+def verify(
+    case: str | Path | Case,
+    period: str | None = None,
+    models: Any = None,
+    by: Names = (),
+    *,
+    analysis: str = "scores",
+    scores: Names = (),
+    baseline: str | None = None,
+    threshold: float | None = None,
+    intervals: bool = True,
+    predictions: Any = None,
+    trained_on: str | Iterable[str] = (),
+    hindcast: bool | None = None,
+    leads: int | tuple[int, int] | None = None,
+    start_hours: Iterable[int] = (),
+    months: Iterable[int] = (),
+    pollution_class: str | None = None,
+    class_by: ClassBy = "observed",
+    cities: Names = (),
+    where: Mapping[str, Any] | None = None,
+    groups: Names = (),
+    stations: Names = (),
+    held_out: bool = False,
+    daily: bool = False,
+    truth: Literal["stations", "grid"] | None = None,
+    out: str | Path | None = None,
+    pairs: str | Path | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+    species: str = "pm25",
+    workspace: str | Path = ".",
+) -> pd.DataFrame:
+    """Scores on the common sample, always beside persistence. docs/scores.md defines them.
+
+    `models` lists names, checkpoint files, and your own predictions as `{name: source}`, where a
+    source is a DataArray, a NetCDF path, a function of (case, starts) or a `Predictions`.
+    `predictions` takes the same sources and adds them to `models`, or to the default models.
+    `trained_on` and `hindcast` describe every source that is not a `Predictions`.
+
+    `attrs` of the result holds `samples`, `sentences` and `notes`.
+    """
+    selection = Selection(
+        leads=(leads, leads) if isinstance(leads, int) else leads and (leads[0], leads[1]),
+        start_hours=tuple(start_hours),
+        months=tuple(months),
+        pollution_class=pollution_class and _CLASS_WORDS.get(pollution_class, pollution_class),
+        class_by=class_by,
+        cities=_each(cities),
+        columns=tuple((column, _each(values)) for column, values in (where or {}).items()),
+        groups=_each(groups),
+        stations=_each(stations),
+        held_out=held_out,
+        daily=daily,
+        truth=truth,
+    )
+    request = analyses.Request(
+        selection, _words(by), _words(scores), baseline, threshold, intervals
+    )
+    chosen = analyses.analysis_named(analysis, request)
+    for path, suffixes in ((out, saving.SCORE_SUFFIXES), (pairs, saving.PAIR_SUFFIXES)):
+        if path is not None:
+            saving.check_target(Path(path), suffixes, force)
+    if out is not None and pairs is not None and Path(out).resolve() == Path(pairs).resolve():
+        raise AeroVizError(f"{out}: the scores and the pairs need a file each")
+
+    case = open_case(case, workspace)
+    named = _Named(trained_on if isinstance(trained_on, str) else tuple(trained_on), hindcast)
+    named.add(models)
+    use_defaults = not named.names
+    named.add(predictions)
+    if (trained_on or hindcast is not None) and not named.extra:
+        raise AeroVizError(
+            "a training period or hindcast describes your own predictions: give some"
+        )
+    catalog = Catalog(case, workspace, species, named.extra)
+    for checkpoint in named.checkpoints:
+        catalog.add_checkpoint(checkpoint)
+    names = [PERSISTENCE, *(catalog.defaults if use_defaults else named.names)]
+    forecasters = [catalog.get(name) for name in dict.fromkeys([*names, baseline or PERSISTENCE])]
+    root = Workspace.at(workspace).root
+    remote = Models(case.recipe_path, root, species, named.extra, tuple(named.checkpoints))
+    starts = case.starts(period)
+    if selection.start_hours and starts.hour.isin(selection.start_hours).any():
+        starts = starts[starts.hour.isin(selection.start_hours)]  # The others need not be run.
+    cluster = Cluster(scheduler, remote) if scheduler else None
+    comparison = Comparison(case, forecasters, period, starts=starts, cluster=cluster)
+
+    table = analyses.run(comparison, chosen, request)
+    table.attrs["title"] = f"{case.title}: {VARIABLES[species].label}, {comparison.period.name}"
+    table.attrs["notes"] += [
+        f"{name}: {note}" for name, card in comparison.cards.items() for note in card.notes
+    ]
+    if pairs is not None:
+        selection, slices = analyses.effective(chosen, request)
+        parts = [comparison, *comparison.apart(selection, slices)]
+        saving.save_pairs(comparison, [p.query(selection, slices) for p in parts], Path(pairs))
+        if len(parts) > 1 and Path(pairs).suffix.lower() == ".nc":
+            table.attrs["notes"].append(f"{pairs} holds table 1 alone; a CSV holds every table.")
+    if out is not None:
+        keys = [*table.columns[1 : 1 + len(request.by)], *chosen.keys]
+        saving.save_scores(table, keys, Path(out))
+    return table
+
+
+class _Named:
+    """Sorts what a user passes as models into names, checkpoint files and own predictions."""
+
+    def __init__(self, trained_on: str | tuple[str, ...], hindcast: bool | None) -> None:
+        self.trained_on, self.hindcast = trained_on, hindcast
+        self.names: list[str] = []
+        self.checkpoints: list[Path] = []
+        self.extra: dict[str, Predictions] = {}
+
+    def add(self, given: Any) -> None:
+        if given is None:
+            return
+        if isinstance(given, dict):
+            for name, source in given.items():
+                self._own(name, source)
+        elif isinstance(given, list | tuple | set):
+            for each in given:
+                self._one(each)
+        else:
+            is_list = isinstance(given, str) and not Path(given).is_file()
+            for each in _words(given) if is_list else [given]:
+                self._one(each)
+
+    def _one(self, given: Any) -> None:
+        if isinstance(given, dict):
+            self.add(given)
+        elif not isinstance(given, str | Path):
+            self._own("predictions", given)
+        elif (path := Path(given)).suffix == ".safetensors":
+            self.checkpoints.append(path.absolute())
+            self.names.append(path.stem)
+        elif isinstance(given, Path) or path.suffix in (".nc", ".nc4"):
+            self._own(path.stem, path)
+        else:
+            self.names.append(given)
+
+    def _own(self, name: str, source: Any) -> None:
+        if name in self.extra:
+            raise AeroVizError(f"two of your predictions are called '{name}': name each one")
+        if isinstance(source, str | Path):
+            source = Path(source).absolute()  # Workers have their own current folder.
+        if not isinstance(source, Predictions):
+            source = Predictions(source, self.trained_on, self.hindcast)
+        self.extra[name] = source
+        self.names.append(name)
+
+
+def _each(values: Any) -> tuple[str, ...]:
+    one = isinstance(values, str) or not isinstance(values, Iterable)
+    return tuple(str(value) for value in ([values] if one else values))
+
+
+def _words(given: Names) -> tuple[str, ...]:
+    """Names from a list, or from text with commas."""
+    words = (word.strip() for text in _each(given) for word in text.split(","))
+    return tuple(dict.fromkeys(word for word in words if word))

@@ -1,0 +1,231 @@
+"""`aeroviz verify`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from aeroviz.cli.common import (
+    CaseArgument,
+    ForceOption,
+    PeriodOption,
+    SpeciesOption,
+    WorkspaceOption,
+    note,
+)
+from aeroviz.core.errors import AeroVizError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Text = str | None
+Texts = list[str] | None
+_FOR_FILES_ONLY = ["rmse_low", "rmse_high", "mae_low", "mae_high", "rank", "table", "leads"]
+_HEADINGS = {
+    "yes": "Hindcasts, ranked apart because they saw the weather that followed:",
+    "unknown": "Perhaps hindcasts, so ranked apart from the true forecasts:",
+}
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
+def command(
+    case: CaseArgument,
+    period: PeriodOption = None,
+    models: Annotated[
+        Texts, _option("--models", "A,B", "Names or checkpoint files; persistence is always added.")
+    ] = None,
+    by: Annotated[
+        Texts,
+        _option(
+            "--by",
+            "A,B",
+            "lead, day, start_hour, start, time, hour, date, month, season, class, "
+            "forecast_class, city, station, group, or a column of the station list.",
+        ),
+    ] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, and nothing else.")] = False,
+    analysis: Annotated[
+        str,
+        _option(
+            "--analysis",
+            "NAME",
+            "scores, scorecard, cities, maps, spatial, bias-classes, clean-polluted, nowcast, "
+            "monthly, fss, mqi, mqi-stations, confusion, taylor, performance, quantiles, "
+            "probability or reliability.",
+        ),
+    ] = "scores",
+    scores: Annotated[
+        Texts, _option("--scores", "A,B", "More scores: r, nse, nmb, nme, mfb, mfe, ioa, nrmse.")
+    ] = None,
+    baseline: Annotated[Text, _option("--baseline", "MODEL", "What gains are over.")] = None,
+    threshold: Annotated[
+        float | None, _option("--threshold", "µg/m³", "Adds POD, FAR, CSI, ETS, frequency bias.")
+    ] = None,
+    intervals: Annotated[bool, typer.Option(help="The gain, with its 95% interval.")] = True,
+    daily: Annotated[bool, typer.Option("--daily", help="Score means of local days.")] = False,
+    truth: Annotated[Text, _option("--truth", "KIND", "stations or grid.")] = None,
+    leads: Annotated[Text, _option("--leads", "FROM..TO", "Only these leads, in hours.")] = None,
+    start_hours: Annotated[
+        Text, _option("--start-hours", "0,12", "Only these starts, UTC.")
+    ] = None,
+    months: Annotated[Text, _option("--months", "12,1,2", "Only these local months.")] = None,
+    pollution_class: Annotated[
+        Text, _option("--class", "CLASS", "Only low (≤35), medium or high (>115) values.")
+    ] = None,
+    class_by: Annotated[str, _option("--class-by", "KIND", "observed or forecast.")] = "observed",
+    cities: Annotated[Texts, _option("--city", "NAME", "Only this city; repeatable.")] = None,
+    stations: Annotated[Texts, _option("--station", "NAME", "Only this one; repeatable.")] = None,
+    groups: Annotated[Texts, _option("--group", "NAME", "Only this group; repeatable.")] = None,
+    where: Annotated[
+        Texts, _option("--where", "COLUMN=VALUE", "Only such stations; repeatable.")
+    ] = None,
+    held_out: Annotated[bool, typer.Option("--held-out", help="Only held-out stations.")] = False,
+    predictions: Annotated[
+        Texts, _option("--predictions", "NAME=FILE.nc", "Your own forecasts; repeatable.")
+    ] = None,
+    trained_on: Annotated[
+        Texts, _option("--trained-on", "FROM..TO", "What they were trained on; never scored.")
+    ] = None,
+    hindcast: Annotated[
+        bool | None,
+        typer.Option("--hindcast/--true-forecast", help="Whether they saw later weather."),
+    ] = None,
+    out: Annotated[Path | None, _option("--out", "FILE", "Save the table: .csv or .nc.")] = None,
+    pairs: Annotated[
+        Path | None, _option("--pairs", "FILE", "Save the pairs: .csv, .parquet or .nc.")
+    ] = None,
+    force: ForceOption = False,
+    scheduler: Annotated[Text, _option("--scheduler", "ADDRESS", "Run on a Dask cluster.")] = None,
+    species: SpeciesOption = "pm25",
+    workspace: WorkspaceOption = Path(),
+) -> None:
+    """Score models against observations, on the same pairs and beside persistence."""
+    import aeroviz
+    from aeroviz.core.spreadsheet import to_csv
+
+    filters: dict[str, list[str]] = {}
+    for column, value in _assignments(where, "--where", "COLUMN=VALUE"):
+        filters.setdefault(column, []).append(value)
+    own = [dict([pair]) for pair in _assignments(predictions, "--predictions", "NAME=FILE.nc")]
+    opened = aeroviz.open_case(case, workspace)
+    table = aeroviz.verify(
+        opened,
+        period,
+        ",".join(models or ()) or None,
+        by or (),
+        analysis=analysis,
+        scores=scores or (),
+        baseline=baseline,
+        threshold=threshold,
+        intervals=intervals,
+        predictions=own,
+        trained_on=trained_on or (),
+        hindcast=hindcast,
+        leads=_lead_range(leads),
+        start_hours=_numbers(start_hours, "--start-hours"),
+        months=_numbers(months, "--months"),
+        pollution_class=pollution_class,
+        class_by=class_by,
+        cities=cities or (),
+        where=filters,
+        groups=groups or (),
+        stations=stations or (),
+        held_out=held_out,
+        daily=daily,
+        truth=truth,
+        out=out,
+        pairs=pairs,
+        force=force,
+        scheduler=scheduler,
+        species=species,
+        workspace=workspace,
+    )
+    for message in opened.notes:
+        note(message)
+    if csv:
+        sys.stdout.write(to_csv(table))
+        for message in (*(s.describe() for s in table.attrs["samples"]), *table.attrs["notes"]):
+            note(message)
+    else:
+        print(_as_text(table, summary_only=out is not None and len(table) > 200))
+
+
+def _assignments(given: Texts, option: str, form: str) -> list[tuple[str, str]]:
+    pairs = [text.partition("=")[::2] for text in given or ()]
+    for text, (name, value) in zip(given or (), pairs, strict=True):
+        if not name or not value:
+            raise AeroVizError(f"{option} {text}: write it as {form}")
+    return [(name, value) for name, value in pairs]
+
+
+def _numbers(text: Text, option: str) -> list[int]:
+    if text is not None and not re.fullmatch(r"\d{1,2}(, *\d{1,2})*", text):
+        raise AeroVizError(f"{option} {text}: give whole numbers with commas between them")
+    return [int(part) for part in text.split(",")] if text else []
+
+
+def _lead_range(text: Text) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (hours := re.fullmatch(r"(\d{1,5})h?(?:(?:\.\.|-)(\d{1,5})h?)?", text)):
+        raise AeroVizError(f"--leads {text}: write it in hours, as 24 or 3..24")
+    return int(hours[1]), int(hours[2] or hours[1])
+
+
+def _as_text(table: "pd.DataFrame", summary_only: bool) -> str:
+    about = table.attrs
+    marker = " (simulated: these scores show no real skill)" if table["simulated"].any() else ""
+    blocks = [f"{about['title']}{marker}"]
+    for number, sample in enumerate(about["samples"], start=1):
+        rows = table[table["table"] == number]
+        lines = [(f"Table {number}: " if len(about["samples"]) > 1 else "") + sample.describe()]
+        if not summary_only:
+            lines += ["", *_table_lines(rows)]
+        if sentence := about["sentences"][number - 1]:
+            lines += ["", sentence]
+        blocks.append("\n".join(lines))
+    return "\n\n".join([*blocks, *(["\n".join(about["notes"])] if about["notes"] else [])])
+
+
+def _table_lines(rows: "pd.DataFrame") -> list[str]:
+    from rich.cells import cell_len
+
+    rows = rows.sort_values("hindcast", kind="stable")  # "no" comes first
+    shown = rows.drop(columns=[*_FOR_FILES_ONLY, "hindcast", "simulated"], errors="ignore")
+    if "baseline" in shown:
+        over = f"gain % over {shown['baseline'].iloc[0]}"
+        names = {"gain": over, "gain_low": "95% from", "gain_high": "to"}
+        shown = shown.drop(columns="baseline").rename(columns=names)
+    columns = []
+    for name, values in shown.items():
+        cells = [str(name), *_cells(values)]
+        width = max(map(cell_len, cells))
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
+        is_number = values.dtype.kind in "if"
+        columns.append([g + c if is_number else c + g for c, g in zip(cells, gaps, strict=True)])
+    header, *body = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+    lines, kind = [header], "no"
+    for line, hindcast in zip(body, rows["hindcast"], strict=True):
+        if hindcast != kind:
+            lines.append(_HEADINGS[kind := hindcast])
+        lines.append(line)
+    return lines
+
+
+def _cells(values: "pd.Series") -> list[str]:
+    if values.dtype.kind == "f":
+        digits = 3 if values.abs().max() <= 1.5 else 2
+        return ["–" if value != value else f"{value:z,.{digits}f}" for value in values]
+    if values.dtype.kind == "i":
+        return [f"{value:,}" for value in values]
+    if values.dtype.kind == "M":
+        return list(
+            values.dt.strftime("%Y-%m-%d" if values.name == "date" else "%Y-%m-%d %H:%M UTC")
+        )
+    # A name from a file must not steer the terminal.
+    return [re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)) for value in values]

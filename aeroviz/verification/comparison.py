@@ -1,0 +1,207 @@
+"""Models on one case and period: the object that every analysis takes."""
+
+import copy
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.cases.case import Case
+from aeroviz.cases.periods import Period
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.progress import track
+from aeroviz.forecasting.catalog import Catalog
+from aeroviz.forecasting.cluster import Models, map_chunks
+from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.verification.pairs import Pairs, Query
+from aeroviz.verification.selection import ALL, Selection
+from aeroviz.verification.slices import as_names, splits_sites
+from aeroviz.verification.source import Place, Source
+from aeroviz.verification.tables import PERSISTENCE, Plan, Table, plan
+
+Result = TypeVar("Result")
+By = str | Sequence[str]
+
+_TASK = "Scoring forecasts"
+_SECONDS_BETWEEN_PARTIALS = 1.5
+_RESULTS_KEPT = 8
+
+
+class NoPairs(AeroVizError):
+    """There is nothing to score; the text says why."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    scheduler: str
+    models: Models
+
+
+class Comparison:
+    """Nothing is forecast until an analysis asks. `focus` names the model whose table this is."""
+
+    def __init__(
+        self,
+        case: Case,
+        forecasters: Sequence[Forecaster],
+        period: Period | str | None = None,
+        *,
+        starts: pd.DatetimeIndex | None = None,
+        starts_a_chunk: int | None = None,
+        cluster: Cluster | None = None,
+    ) -> None:
+        self.case = case
+        self.period = period if isinstance(period, Period) else case.period(period)
+        if all(forecaster.card.name != PERSISTENCE for forecaster in forecasters):
+            species = forecasters[0].card.species if forecasters else case.species[0]
+            forecasters = [Catalog(case, ".", species).get(PERSISTENCE), *forecasters]
+        starts = case.starts(self.period) if starts is None else starts.sort_values().unique()
+        self.source = Source(case, forecasters, starts, starts_a_chunk, self.period)
+        self.cards = self.source.cards
+        self.species = self.source.species
+        self.focus: str | None = None
+        self._cluster = cluster
+        self._filled = [0]  # shared with every view of this comparison
+        self._limit: int | None = None
+        self._results: dict[Hashable, Any] = {}
+
+    @property
+    def simulated(self) -> bool:
+        return self.case.simulated or any(card.simulated for card in self.cards.values())
+
+    def fill(self, selection: Selection = ALL) -> Iterator[tuple[int, int]]:
+        """Makes the forecasts chunk by chunk, yielding (done, total) after each."""
+        if not len(self.source.starts):
+            return
+        place, chunks = self._place(selection, ()), self.source.chunks
+        daily = selection.daily or self.case.daily
+        for done, chunk in enumerate(track(chunks, _TASK), start=1):
+            self.source.observed(chunk, place, daily)
+            for name in self.cards:
+                self.source.forecast(name, chunk, place, daily)
+            self._filled[0] = max(self._filled[0], done)
+            yield done, len(chunks)
+
+    def so_far(self) -> "Comparison":
+        """The same comparison, on the chunks that `fill` has finished."""
+        view = copy.copy(self)
+        view._limit = self._filled[0] if self._filled[0] < len(self.source.chunks) else None
+        return view
+
+    def models(self, selection: Selection = ALL, by: By = ()) -> tuple[str, ...]:
+        return self.table(selection, by).models
+
+    def messages(self, selection: Selection = ALL, by: By = ()) -> list[str]:
+        """Why a model has a table of its own, or none."""
+        return list(self._plan(selection, by).messages)
+
+    def apart(self, selection: Selection = ALL, by: By = ()) -> list["Comparison"]:
+        """One comparison for each table beside the main one."""
+        return [self.of(table.anchor) for table in self._plan(selection, by).tables[1:]]
+
+    def of(self, model: str) -> "Comparison":
+        """This comparison, on the first table that holds `model`."""
+        view = copy.copy(self)
+        view.focus = model
+        return view
+
+    def table(self, selection: Selection = ALL, by: By = (), place: Place | None = None) -> Table:
+        made = self._plan(selection, by, place)
+        for table in made.tables:
+            if self.focus is None or self.focus in table.models:
+                return table
+        raise NoPairs(" ".join(made.messages) or f"{self.focus} is not among the models.")
+
+    def has_table(self, selection: Selection, models: Sequence[str]) -> bool:
+        """Whether these models share this comparison's table under another selection."""
+        try:
+            return set(models) <= set(self.models(selection))
+        except NoPairs:
+            return False
+
+    def query(self, selection: Selection = ALL, by: By = (), place: Place | None = None) -> Query:
+        table = self.table(selection, by, place)
+        area = self.case.grid.cell_area.ravel() if table.place == "grid" else None
+        return Query(table, None if area is None else area / area.mean())
+
+    def each_chunk(self, query: Query, work: Callable[[Pairs], Result]) -> Iterator[Result]:
+        """`work` on the pairs of each chunk in turn, on the cluster if there is one."""
+        chunks = [c for c in self.source.chunks[: self._limit] if query.table.rows[c].any()]
+        if not chunks:
+            raise NoPairs("No forecast has been scored yet.")
+        if self._cluster is None:
+            return map_chunks(lambda chunk: work(query.pairs(self.source, chunk)), chunks, _TASK)
+        remote = _Remote(self._cluster.models, tuple(self.cards), query, work)
+        return map_chunks(remote, chunks, _TASK, self._cluster.scheduler)
+
+    def add_up(
+        self,
+        query: Query,
+        *reducers: Callable[[Pairs], Any],
+        partial: Callable[[list[Any]], None] | None = None,
+    ) -> list[Any]:
+        """Each reducer's results, summed over the chunks, all from one pass."""
+        results = self.each_chunk(query, lambda pairs: [reduce(pairs) for reduce in reducers])
+        totals = next(results)
+        shown = time.monotonic()
+        for parts in results:
+            for position, part in enumerate(parts):
+                totals[position] += part
+            if partial and time.monotonic() - shown > _SECONDS_BETWEEN_PARTIALS:
+                partial(totals)
+                shown = time.monotonic()
+        return totals
+
+    def remembered(self, key: Hashable, make: Callable[[], Result]) -> Result:
+        """A result that is slow to make and soon asked for again."""
+        key = (key, self._limit)
+        result = self._results.pop(key, None)
+        if result is None:
+            result = make()
+        self._results[key] = result
+        for oldest in list(self._results)[:-_RESULTS_KEPT]:
+            self._results.pop(oldest, None)
+        return result
+
+    def starts_done(self) -> np.ndarray:
+        chunks = self.source.chunks[: self._limit]
+        return np.arange(len(self.source.starts)) < (chunks[-1].stop if chunks else 0)
+
+    def _plan(self, selection: Selection, by: By, place: Place | None = None) -> Plan:
+        if not len(self.source.starts):
+            return Plan((), (f"No forecast of {self.case.name} starts in {self.period.name}.",))
+        place = place or self._place(selection, by)
+        if place == "grid":
+            selection = replace(
+                selection, cities=(), columns=(), groups=(), stations=(), held_out=False
+            )
+        return plan(self.source, selection, place, "lead" in as_names(by))
+
+    def _place(self, selection: Selection, by: By) -> Place:
+        at_sites = selection.picks_sites or any(map(splits_sites, as_names(by)))
+        return "sites" if at_sites or (selection.truth or self.case.truth) != "grid" else "grid"
+
+
+@dataclass
+class _Remote:
+    """What a worker runs: it opens the case and the models by name, once."""
+
+    models: Models
+    names: tuple[str, ...]
+    query: Query
+    work: Callable[[Pairs], Any]
+    source: Source | None = None
+
+    def __call__(self, chunk: slice) -> Any:
+        if self.source is None:
+            catalog = self.models.catalog
+            forecasters = [catalog.get(name) for name in self.names]
+            starts = self.query.table.layout.starts
+            self.source = Source(forecasters[0].case, forecasters, starts, kept_bytes=0)
+        return self.work(self.query.pairs(self.source, chunk))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "source": None}

@@ -1,0 +1,126 @@
+"""Forecasts beside observations for one chunk of starts, on the common sample."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+
+from aeroviz.verification.selection import ClassBy, in_class
+from aeroviz.verification.source import Source
+from aeroviz.verification.tables import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Arrays are (start, lead, place). A pair counts where the model's `observed` is not NaN.
+
+    The models share one `observed`, except at a lead that one of them lacks, or in a class
+    of their own forecasts.
+    """
+
+    chunk: slice  # of the layout's starts
+    forecasts: dict[str, np.ndarray]
+    observed: dict[str, np.ndarray]
+    weights: np.ndarray | None = None  # of each place; None for equal ones
+    # The observations and forecasts before any was left out or averaged.
+    unmatched: tuple[np.ndarray, dict[str, np.ndarray]] | None = None
+    quantiles: dict[str, np.ndarray] = field(default_factory=dict)  # (start, lead, level, place)
+
+    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return ((self.forecasts[name], self.observed[name]) for name in self.forecasts)
+
+    def any_observed(self) -> np.ndarray:
+        """The observations that count for at least one model."""
+        return reduce(np.fmax, {id(values): values for values in self.observed.values()}.values())
+
+    def weights_of(self, counted: np.ndarray) -> np.ndarray:
+        """The weight of each pair that a mask picks."""
+        weights = 1.0 if self.weights is None else self.weights
+        return np.broadcast_to(weights, counted.shape)[counted]
+
+    def in_class(self, name: str, by: ClassBy) -> "Pairs":
+        made: dict[int, np.ndarray] = {}
+        observed = {}
+        for model, values in self.observed.items():
+            key = id(values) if by == "observed" else len(made)
+            if key not in made:
+                deciding = values if by == "observed" else self.forecasts[model]
+                made[key] = np.where(in_class(deciding, name), values, np.nan)
+            observed[model] = made[key]
+        return replace(self, observed=observed)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """All that is needed to make a table's pairs, here or on another machine."""
+
+    table: Table
+    weights: np.ndarray | None = None
+    # (site, city), true where a station counts towards a city: the places are then the cities.
+    cities: np.ndarray | None = None
+    with_quantiles: bool = False
+    narrow: Callable[[Pairs], Pairs] | None = None  # a filter that no selection expresses
+
+    def pairs(self, source: Source, chunk: slice) -> Pairs:
+        table, daily = self.table, self.table.layout.daily
+        forecasts = {m: source.forecast(m, chunk, table.place, daily) for m in table.models}
+        reported = source.observed(chunk, table.place, daily)
+        unmatched = (reported, forecasts)
+        lacks = {name: table.lacks(name) for name in table.models}
+        common = match(reported, list(forecasts.values()), list(lacks.values()))
+        common[~table.rows[chunk]] = np.nan
+        common[..., ~table.places] = np.nan
+        quantiles = {
+            name: source.quantiles(name, chunk, table.place)
+            for name in table.models
+            if self.with_quantiles and source.cards[name].quantiles and not daily
+        }
+        if self.cities is not None:
+            average = CityMean(np.isfinite(common), self.cities)
+            forecasts = {name: average(values) for name, values in forecasts.items()}
+            quantiles = {
+                name: np.stack([average(level) for level in np.moveaxis(values, 2, 0)], axis=2)
+                for name, values in quantiles.items()
+            }
+            common = average(common)
+        observed = {
+            name: np.where(lacking[:, None], np.nan, common) if lacking.any() else common
+            for name, lacking in lacks.items()
+        }
+        pairs = Pairs(chunk, forecasts, observed, self.weights, unmatched, quantiles)
+        if self.narrow:
+            pairs = self.narrow(pairs)
+        chosen = table.selection.pollution_class
+        return pairs.in_class(chosen, table.selection.class_by) if chosen else pairs
+
+
+def match(
+    observed: np.ndarray, forecasts: Sequence[np.ndarray], lacks: Sequence[np.ndarray] = ()
+) -> np.ndarray:
+    """The observations, NaN wherever a forecast is missing, but for the leads that it `lacks`."""
+    missing = np.zeros(observed.shape, dtype=np.float32)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for position, forecast in enumerate(forecasts):
+            if lacks and lacks[position].any():
+                np.add(missing, forecast, out=missing, where=~lacks[position][:, None])
+            else:
+                missing += forecast
+        missing *= 0  # NaN and infinity become NaN, and all else 0
+        missing += observed
+    return missing
+
+
+class CityMean:
+    """The mean over exactly the stations of each city that are in the sample at that time."""
+
+    def __init__(self, present: np.ndarray, cities: np.ndarray) -> None:
+        self.sites = np.flatnonzero(cities.any(axis=1))
+        self.present = present[..., self.sites]
+        self.members = cities[self.sites].astype(np.float64)
+        count = self.present @ self.members
+        self.count = np.where(count > 0, count, np.nan)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        values = np.where(self.present, values[..., self.sites], 0)
+        return (values @ self.members / self.count).astype(np.float32)

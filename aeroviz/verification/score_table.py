@@ -1,0 +1,218 @@
+"""Scores by any slices, as a table."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.verification.comparison import By, Comparison, NoPairs
+from aeroviz.verification.days import local_clock
+from aeroviz.verification.intervals import TOO_SHORT, ratio_interval
+from aeroviz.verification.pairs import Query
+from aeroviz.verification.sample import counter, sample_from
+from aeroviz.verification.scores import DEFAULT, SCORES, Means, terms_for
+from aeroviz.verification.selection import ALL, Selection
+from aeroviz.verification.slices import Split, check_slices, split
+from aeroviz.verification.sums import Tally
+from aeroviz.verification.tables import PERSISTENCE
+
+HINDCAST_LABELS = {False: "no", True: "yes", None: "unknown"}
+NO_PAIRS = "No observation pairs with a forecast of every model in this selection."
+
+MOST_SUMS = 60_000_000
+# Up to this many pairs, double precision costs nothing that anyone notices.
+_FEW_PAIRS = 2_000_000
+_ROUNDING = {np.float32: 1e-6, np.float64: 1e-12}
+_DAILY_TERMS = ("n", "ee", "baseline ee", "|e|", "baseline |e|")
+
+
+def score_table(
+    comparison: Comparison,
+    selection: Selection = ALL,
+    by: By = (),
+    scores: Sequence[str] = DEFAULT,
+    *,
+    baseline: str = PERSISTENCE,
+    threshold: float | None = None,
+    intervals: bool = False,
+) -> pd.DataFrame:
+    """A row for each model and slice that has pairs. `attrs["notes"]` says what to know."""
+    query, groups = sliced(comparison, selection, by)
+    return score_query(comparison, query, groups, scores, baseline, threshold, intervals)
+
+
+def score_query(
+    comparison: Comparison,
+    query: Query,
+    groups: Split,
+    scores: Sequence[str],
+    baseline: str = PERSISTENCE,
+    threshold: float | None = None,
+    intervals: bool = False,
+    counted: bool = False,
+) -> pd.DataFrame:
+    """With `counted`, the same pass also leaves the sample in `attrs["sample"]`."""
+    names = list(dict.fromkeys([*scores, *(["gain"] if intervals else [])]))
+    terms = terms_for(names)
+    check_threshold(threshold, [name for name in names if SCORES[name].needs_threshold])
+    models, notes = query.table.models, []
+    compared = "baseline ee" in terms
+    if compared and baseline not in models:
+        if baseline not in comparison.cards:
+            raise AeroVizError(f"the baseline '{baseline}' is not among the models compared")
+        notes.append(f"{baseline} is not in this table, so gains are over persistence.")
+        baseline = PERSISTENCE
+    tally = tally_for(query, groups, tuple(term for term in terms if term != "potential"))
+    tally = replace(
+        tally,
+        baseline=baseline if compared else None,
+        threshold=np.nan if threshold is None else threshold,
+    )
+    by_day = _by_start_day(comparison, query, tally) if intervals else None
+    if intervals and by_day is None:
+        notes.append("There are too many slices for intervals.")
+    totals, counts, *daily = comparison.add_up(
+        query, tally, counter(query.table) if counted else _nothing, *([by_day] if by_day else [])
+    )
+    sums = dict(zip(tally.terms, totals, strict=True))
+    if "potential" in terms:  # It is measured from the observed mean, so it takes a second pass.
+        second = replace(tally, terms=("potential",), centres=np.nan_to_num(Means(sums)["o"]))
+        sums["potential"] = comparison.add_up(query, second)[0][0]
+    if compared:  # At a lead that the baseline lacks there is nothing to gain over.
+        lacking = sums["n"][models.index(baseline)].sum(axis=0) == 0
+        sums["baseline ee"] = np.where(lacking, np.nan, sums["baseline ee"])
+    means = means_of(tally, sums)
+    columns = {"n": sums["n"].round().astype(np.int64)}
+    columns |= {name: SCORES[name].formula(means) for name in names}
+    if daily:
+        columns |= _bounds(daily[0], means)
+    table = tidy(comparison, models, groups, columns, {"baseline": baseline} if compared else {})
+    if daily and (table["gain_low"].isna() & table["gain"].notna()).any():
+        notes.append(TOO_SHORT)
+    table.attrs["notes"] = notes
+    if counted:
+        table.attrs["sample"] = sample_from(comparison, query.table, counts)
+    return table
+
+
+def _nothing(_: object) -> int:
+    return 0
+
+
+def check_threshold(threshold: float | None, needed_by: Sequence[str]) -> None:
+    if threshold is None and needed_by:
+        raise AeroVizError(f"{', '.join(needed_by)} needs a threshold, in µg/m³")
+    if threshold is not None and not 0 <= threshold < math.inf:
+        raise AeroVizError(f"the threshold {threshold} is not a concentration")
+
+
+def sliced(comparison: Comparison, selection: Selection, by: By) -> tuple[Query, Split]:
+    check_slices(comparison.case, by)
+    query = comparison.query(selection, by)
+    groups = split(comparison.case, query.table, by)
+    if not len(groups.place_labels):
+        raise NoPairs("No selected station belongs to a city or group that can be scored.")
+    return replace(query, cities=groups.cities), groups
+
+
+def tally_for(query: Query, groups: Split, terms: tuple[str, ...]) -> Tally:
+    table = query.table
+    _check_size(len(terms) * len(table.models), groups)
+    few = table.rows.sum() * len(table.places) <= _FEW_PAIRS
+    return Tally(terms, groups, dtype=np.float64 if few else np.float32)
+
+
+def means_of(tally: Tally, sums: dict[str, np.ndarray]) -> Means:
+    return Means(sums, _ROUNDING[tally.dtype])
+
+
+def tidy(
+    comparison: Comparison,
+    models: Sequence[str],
+    groups: Split,
+    columns: dict[str, np.ndarray],
+    constants: dict[str, str] | None = None,
+) -> pd.DataFrame:
+    """Columns of (model, class, row group, place group) as labelled rows, without empty ones."""
+    counts = columns["n"].reshape(len(models), -1)
+    model, group = np.nonzero(counts)
+    if not len(model):
+        raise NoPairs(NO_PAIRS)
+    labels = groups.labels().iloc[group].reset_index(drop=True)
+    values = {name: c.reshape(counts.shape)[model, group] for name, c in columns.items()}
+    # A column of the station list may bear a name that the table needs.
+    taken = {"model", "hindcast", "simulated", "baseline", *values}
+    labels = labels.rename(columns=lambda name: f"station_{name}" if name in taken else name)
+    table = pd.concat([labels, pd.DataFrame(values)], axis=1).assign(**(constants or {}))
+    table.insert(0, "model", np.array(models)[model])
+    return labelled(comparison, table)
+
+
+def labelled(comparison: Comparison, table: pd.DataFrame) -> pd.DataFrame:
+    """Adds what no table may go without: whether each model is a hindcast, or simulated."""
+    cards, simulated = comparison.cards, comparison.case.simulated
+    return table.assign(
+        hindcast=table["model"].map({n: HINDCAST_LABELS[c.hindcast] for n, c in cards.items()}),
+        simulated=table["model"].map({n: simulated or c.simulated for n, c in cards.items()}),
+    )
+
+
+def by_model(
+    comparison: Comparison, models: Sequence[str], rows: Callable[[int], pd.DataFrame]
+) -> pd.DataFrame:
+    """The rows of each model, given its position, as one labelled table."""
+    table = pd.concat({name: rows(at) for at, name in enumerate(models)}, names=["model"])
+    if table.empty:
+        raise NoPairs(NO_PAIRS)
+    return labelled(comparison, table.reset_index("model").reset_index(drop=True))
+
+
+def _check_size(arrays: int, groups: Split) -> None:
+    if arrays * math.prod(groups.shape) > MOST_SUMS:
+        raise AeroVizError(
+            f"splitting by {', '.join(groups.by)} needs more than the limit of {MOST_SUMS:,} sums: "
+            "use fewer slices or a shorter period, or save the pairs with --pairs"
+        )
+
+
+def _by_start_day(comparison: Comparison, query: Query, tally: Tally) -> Tally | None:
+    """The same groups, each split further by the local day of the start."""
+    starts = query.table.layout.starts.to_numpy()
+    local = local_clock(starts, comparison.case.timezone).astype("datetime64[D]")
+    days, day = np.unique(local, return_inverse=True)
+    groups = tally.split
+    if (
+        len(_DAILY_TERMS) * len(query.table.models) * math.prod(groups.shape) * len(days)
+        > MOST_SUMS
+    ):
+        return None
+    finer = replace(
+        groups,
+        row_codes=np.where(groups.row_codes < 0, -1, groups.row_codes * len(days) + day[:, None]),
+        row_labels=pd.DataFrame(index=range(len(groups.row_labels) * len(days))),
+    )
+    return replace(tally, terms=_DAILY_TERMS, split=finer)
+
+
+def _bounds(daily: np.ndarray, means: Means) -> dict[str, np.ndarray]:
+    """Bounds on the gain, and the errors that they stand for beside the baseline's."""
+    weight = means.sums["weight"]
+    models, classes, rows, places = weight.shape
+    by_day = daily.reshape(len(daily), models, classes, rows, -1, places).swapaxes(-1, -2)
+    count, squares, rival_squares, sizes, rival_sizes = by_day.reshape(len(daily), weight.size, -1)
+    low, high = np.sqrt(ratio_interval(squares, rival_squares, count > 0)).reshape(2, *weight.shape)
+    rival_rmse = np.sqrt(means["baseline ee"])
+    known = np.where(np.isnan(rival_rmse), np.nan, 1)
+    rival_mae = Means({"weight": weight, "sum": rival_sizes.sum(-1).reshape(weight.shape)})["sum"]
+    mae = np.reshape(ratio_interval(sizes, rival_sizes, count > 0), (2, *weight.shape))
+    return {
+        "gain_low": 100 * (1 - high) * known,
+        "gain_high": 100 * (1 - low) * known,
+        "rmse_low": low * rival_rmse,
+        "rmse_high": high * rival_rmse,
+        "mae_low": mae[0] * rival_mae * known,
+        "mae_high": mae[1] * rival_mae * known,
+    }

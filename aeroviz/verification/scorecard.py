@@ -1,0 +1,142 @@
+"""Models against a baseline, cell by cell, and one sentence on what the data support."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.verification.cities import city_names
+from aeroviz.verification.comparison import Comparison, NoPairs
+from aeroviz.verification.intervals import LEAST_DAYS
+from aeroviz.verification.score_table import score_table
+from aeroviz.verification.selection import ALL, Selection
+from aeroviz.verification.tables import PERSISTENCE
+
+OVERALL = "overall"
+CELL_SLICES = ("day", "city", "season", "class", "forecast_class")
+OBSERVED_CLASS = (
+    "Classes of the observed value reward forecasting too high or too low, so no winner is named "
+    "within one."
+)
+_COLUMNS = ["n", "rmse", "baseline_rmse", "gain", "gain_low", "gain_high"]
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    # model, slice, value, n, rmse, baseline_rmse, gain, gain_low, gain_high,
+    # clear (the interval excludes zero), verdict, baseline, hindcast, simulated
+    cells: pd.DataFrame
+    sentence: str
+    baseline: str
+    notes: list[str]
+
+
+def scorecard(
+    comparison: Comparison, selection: Selection = ALL, baseline: str = PERSISTENCE
+) -> Scorecard:
+    def cells_by(name: str) -> pd.DataFrame:
+        by = () if name == OVERALL else (name,)
+        table = score_table(
+            comparison, selection, by, ("rmse", "baseline_rmse"), baseline=baseline, intervals=True
+        )
+        if name == "city" and not selection.picks_sites:
+            table = table[table["city"].isin(city_names(comparison.case))]
+        values = "all" if name == OVERALL else table[name].astype(object)
+        within_class = name == "class" or in_observed_class(selection)
+        return judged(comparison, table, within_class).assign(slice=name, value=values)
+
+    parts = [cells_by(OVERALL)]
+    for name in CELL_SLICES:
+        try:
+            parts.append(cells_by(name))
+        except NoPairs:  # A grid may hold no city, for one.
+            continue
+    baseline = parts[0]["baseline"].iloc[0]
+    notes = [note for part in parts for note in part.attrs["notes"]]
+    cells = pd.concat(parts, ignore_index=True)
+    labels = ["clear", "verdict", "baseline", "hindcast", "simulated"]
+    cells = cells.loc[cells["model"] != baseline, ["model", "slice", "value", *_COLUMNS, *labels]]
+    return Scorecard(
+        cells.reset_index(drop=True),
+        sentence(comparison, parts[0], selection),
+        baseline,
+        list(dict.fromkeys([*notes, OBSERVED_CLASS])),
+    )
+
+
+def in_observed_class(selection: Selection) -> bool:
+    return selection.pollution_class is not None and selection.class_by == "observed"
+
+
+def judged(comparison: Comparison, table: pd.DataFrame, within_class: bool) -> pd.DataFrame:
+    """Adds `clear` and `verdict`. What may be a hindcast never wins over a true forecast."""
+    true = {name: card.hindcast is False for name, card in comparison.cards.items()}
+    ours, theirs = table["model"].map(true), table["baseline"].map(true)
+    bounds = table.reindex(columns=["gain_low", "gain_high"])
+    better, worse = bounds["gain_low"] > 0, bounds["gain_high"] < 0
+    unfair = (better & theirs & ~ours) | (worse & ours & ~theirs)
+    withheld = bounds["gain_low"].isna() | unfair | within_class
+    verdict = np.select([withheld, better, worse], ["not judged", "better", "worse"], "unclear")
+    return table.assign(**bounds, clear=better | worse, verdict=verdict)
+
+
+def sentence(comparison: Comparison, overall: pd.DataFrame, selection: Selection = ALL) -> str:
+    """What a table without slices supports. Every model is named, never just the best."""
+    within_class = in_observed_class(selection)
+    table = judged(comparison, overall, within_class)
+    baseline = table["baseline"].iloc[0]
+    rivals = table[table["model"] != baseline]
+    if rivals.empty:
+        return f"Only {baseline} is scored, so there is nothing to compare."
+    text = "; ".join(
+        _clause(comparison, row, baseline, within_class) for _, row in rivals.iterrows()
+    )
+    if rivals["gain_low"].isna().all():
+        text += f"; with starts on fewer than {LEAST_DAYS} days, chance cannot be ruled out"
+    if within_class:
+        text += "; within a class of observed values no winner is named"
+    opening = (
+        "On simulated data, which shows no real skill," if table["simulated"].any() else "Overall,"
+    )
+    return f"{opening} {text}."
+
+
+def _clause(comparison: Comparison, row: pd.Series, baseline: str, within_class: bool) -> str:
+    model, gain = row["model"], row["gain"]
+    if np.isnan(gain):
+        return f"{model} has errors where {baseline} has none"
+    sign = 1 if gain >= 0 else -1
+    size = f"RMSE {abs(gain):.0f}% {'lower' if sign > 0 else 'higher'}"
+    low, high = sorted([sign * row["gain_low"], sign * row["gain_high"]])
+    interval = "" if np.isnan(low) else f", 95% interval {low:z.0f} to {high:z.0f}%"
+    if row["verdict"] != "not judged":
+        verb = {"better": "beats", "worse": "is worse than", "unclear": "cannot be told apart from"}
+        return f"{model} {verb[row['verdict']]} {baseline} ({size}{interval})"
+    plain = f"{model} has an {size} than {baseline}" + (f" ({interval[2:]})" if interval else "")
+    ahead, behind = (model, baseline) if sign > 0 else (baseline, model)
+    hindcast = comparison.cards[ahead].hindcast
+    if within_class or hindcast is False or comparison.cards[behind].hindcast is not False:
+        return plain
+    return f"{plain}, but {ahead} {'is' if hindcast else 'may be'} a hindcast and so no winner"
+
+
+def cases_behind(
+    comparison: Comparison,
+    selection: Selection = ALL,
+    *,
+    model: str,
+    slice: str = OVERALL,
+    value: object = None,
+    baseline: str = PERSISTENCE,
+) -> pd.DataFrame:
+    """The starts that make up one cell. `difference` is the model's RMSE minus the baseline's."""
+    if slice == "city":
+        selection = replace(selection, cities=(str(value),))
+    by = ("start",) if slice == OVERALL else (slice, "start")
+    scores = ("observed_mean", "rmse", "baseline_rmse")
+    table = score_table(comparison, selection, by, scores, baseline=baseline)
+    chosen = table["model"] == model
+    if slice != OVERALL:
+        chosen &= table[slice].astype(str) == str(value)
+    cases = table.loc[chosen, ["start", "n", *scores]].reset_index(drop=True)
+    return cases.assign(difference=cases["rmse"] - cases["baseline_rmse"])

@@ -1,0 +1,167 @@
+"""Which models are compared with which, and on what rows: the common sample."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from aeroviz.verification.layout import Layout
+from aeroviz.verification.selection import Selection
+from aeroviz.verification.source import Place, Source
+
+PERSISTENCE = "persistence"
+# A model joins a table if the table keeps this share of its sample.
+LEAST_SHARE = 0.5
+# Farther from every station than this, an interpolated field is not scored against.
+FARTHEST_KM = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Models that are scored on the same pairs."""
+
+    models: tuple[str, ...]
+    anchor: str  # the model whose sample the others join
+    layout: Layout
+    selection: Selection
+    place: Place
+    places: np.ndarray  # which sites or cells are selected
+    each_lead: bool  # matched at each lead among the models that have it
+
+    @cached_property
+    def selected(self) -> np.ndarray:
+        return self.layout.selected(self.selection)
+
+    def lacks(self, name: str) -> np.ndarray:
+        """The leads at which a model sits out, and does not shrink the others' sample."""
+        return ~self.layout.has_lead[name].any(axis=0) & self.each_lead
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        rows = self.selected.copy()
+        for name in self.models:
+            rows &= self.layout.usable(name) | self.lacks(name)
+        return rows
+
+    @property
+    def leads(self) -> tuple[int, ...]:
+        return tuple(self.layout.leads[self.rows.any(axis=0)].tolist())
+
+
+@dataclass(frozen=True)
+class Plan:
+    tables: tuple[Table, ...]  # the main one first
+    messages: tuple[str, ...]
+
+
+def plan(source: Source, selection: Selection, place: Place, each_lead: bool) -> Plan:
+    """The main table forms round the best-covered model; each one left over anchors another."""
+    cards = source.cards
+    daily = selection.daily or source.case.daily
+    empty = Table(
+        (), "", source.layout(daily), selection, place, _places(source, selection, place), each_lead
+    )
+
+    def table_of(anchor: str, others: Iterable[str] = ()) -> Table:
+        layout = source.layout(daily or cards[anchor].daily)
+        models = in_order(source, {PERSISTENCE, anchor, *others})
+        return replace(empty, models=models, anchor=anchor, layout=layout)
+
+    def size(table: Table) -> int:
+        reach = np.all([table.places, *(source.reach(m, place) for m in table.models)], axis=0)
+        if not each_lead:
+            return int(table.rows.sum()) * int(reach.sum())
+        has_all = [(table.rows & table.layout.usable(name)).any(axis=1) for name in table.models]
+        return int(np.all(has_all, axis=0).sum()) * int(reach.sum())
+
+    alone = {name: size(table_of(name)) for name in cards}
+    messages = [_why_not(source, table_of(name)) for name in cards if not alone[name]]
+    waiting = sorted(
+        (name for name in cards if alone[name]),
+        key=lambda n: (cards[n].daily and not daily, cards[n].kind == "baseline", -alone[n]),
+    )
+    candidates = sorted(waiting, key=lambda name: -alone[name])
+    tables: list[Table] = []
+    while waiting:
+        table = table_of(waiting[0])
+        for name in candidates:
+            joined = table_of(table.anchor, (*table.models, name))
+            if size(joined) >= LEAST_SHARE * alone[table.anchor]:
+                table = joined
+        if tables:
+            newcomers = [name for name in table.models if name in waiting]
+            messages += [_why_apart(source, name, tables[0]) for name in newcomers]
+        tables.append(table)
+        waiting = [name for name in waiting if name not in table.models]
+    return Plan(tuple(tables), tuple(dict.fromkeys(messages)))
+
+
+def in_order(source: Source, names: Iterable[str]) -> tuple[str, ...]:
+    """Persistence, the other true forecasts as they were given, then what may be a hindcast."""
+    chosen = set(names)
+    given = [name for name in source.cards if name in chosen]
+    return tuple(
+        sorted(given, key=lambda n: (n != PERSISTENCE, source.cards[n].hindcast is not False))
+    )
+
+
+def _places(source: Source, selection: Selection, place: Place) -> np.ndarray:
+    case = source.case
+    if place == "sites":
+        return selection.site_mask(case) & source.covered
+    if case.truth == "grid":
+        return np.ones(np.prod(case.grid.shape), dtype=bool)
+    return case.nearest_site_km().ravel() <= FARTHEST_KM
+
+
+def _why_not(source: Source, table: Table) -> str:
+    name, layout, rows = table.anchor, table.layout, table.selected
+    if not table.places.any():
+        return "No station meets every filter of the selection and the case's min_coverage."
+    if not rows.any():
+        if layout.daily and not any(has.any() for has in layout.has_lead.values()):
+            return "No forecast covers a whole local day, so there are no daily means."
+        return "No start and lead of the period meets the selection."
+    if not (rows := rows & layout.has_lead[name]).any():
+        lack = "forecasts no whole local day" if layout.daily else "has none of the selected leads"
+    elif not (rows := rows & layout.has_run[name]).any():
+        lack = "has no run in this period"
+    elif not (rows & layout.unseen[name]).any():
+        lack = "was trained or validated on this period"
+    elif not (table.places & source.reach(name, table.place)).any():
+        lack = "covers none of the selected places"
+    else:
+        lack = "shares no start and lead with persistence"
+    return f"{name} {lack}, so it is not scored."
+
+
+def _why_apart(source: Source, name: str, main: Table) -> str:
+    layout, rows = main.layout, main.rows
+    if source.cards[name].daily and not layout.daily:
+        return f"{name} gives daily means, which pair only with days, so it has its own table."
+    shares = {
+        "lacks most of the leads of": (layout.has_lead[name] | main.lacks(name))[rows].mean(),
+        "lacks most of the starts of": layout.has_run[name][rows].mean(),
+        "was trained or validated on most of": layout.unseen[name][rows].mean(),
+        "lacks most of the places of": source.reach(name, main.place)[main.places].mean(),
+    }
+    reason = min(shares, key=shares.__getitem__)
+    if shares[reason] == 0 and reason.startswith("lacks"):
+        reason = "has no overlap with"
+    elif shares[reason] >= LEAST_SHARE:
+        reason = "would drop most of"
+    return f"{name} {reason} the main table's sample, so it has its own table."
+
+
+def lead_span(leads: Iterable[int], daily: bool = False) -> str:
+    """Leads in a few words: '+6 to +72 h', '+12, +36, +48 h' or 'days 1 to 2'."""
+    hours = np.array(list(leads))
+    names = [str(lead // 24) if daily else f"+{lead}" for lead in hours]
+    steps = np.unique(np.diff(hours))
+    text = ", ".join(names)
+    if len(names) > 2 and len(steps) == 1:
+        text = f"{names[0]} to {names[-1]}"
+        if not daily:
+            return f"{text} h every {steps[0]} h"
+    return f"day{'s' * (len(names) > 1)} {text}" if daily else f"{text} h"
