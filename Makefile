@@ -27,6 +27,8 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.installed-test: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[test]'
+# Aurora declares torchvision through timm, which it does not use and which pins another torch.
+	$(INSTALL) --no-deps microsoft-aurora
 	touch $@ $(VENV)/.installed
 
 # The system's Chromium if there is one or it can be installed, else Playwright's own.

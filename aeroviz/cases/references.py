@@ -44,12 +44,11 @@ class Reference:
         if not len(self._any.times):
             raise AeroVizError(f"{pieces[0].path}: its PM has no times")
         self.grid, self.daily = self._any.grid, self._any.daily
-        # One long simulation: it has a value for each valid time, whatever the start.
-        self.continuous = not len(self._any.runs) or (
-            self._any.is_continuous(recipe.horizon)
-            if source.continuous is None
-            else source.continuous
-        )
+        # One long simulation has a value for each valid time, whatever the start. A roll-out of
+        # Aurora is never one, however long: its first step is 12 h.
+        looks_continuous = pieces[0].format != "aurora" and self._any.is_continuous(recipe.horizon)
+        declared = looks_continuous if source.continuous is None else source.continuous
+        self.continuous = declared or not len(self._any.runs)
 
     @cached_property
     def runs(self) -> pd.DatetimeIndex:
