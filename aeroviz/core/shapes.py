@@ -28,7 +28,7 @@ class ReadOptions:
     station: str | None = None  # for a file of one station that does not name it
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Contents:
     format: str
     # The span that each value is a mean over; None for instants.
@@ -41,7 +41,7 @@ class Contents:
     refusals: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Gridded(Contents):
     """Frames on one grid. A file of several runs lists every (start, time) as a frame."""
 
@@ -53,7 +53,7 @@ class Gridded(Contents):
     nest: str = ""  # frames of different nests are never joined
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Stations(Contents):
     """Rows as the file stamps them: duplicates and faults stay for the case to count."""
 
