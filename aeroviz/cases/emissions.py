@@ -2,21 +2,31 @@
 
 import re
 from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from aeroviz.cases.conservative import regrid_flux
+from aeroviz.cases.series import placed
 from aeroviz.cases.store import Piece
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import Grid
 from aeroviz.core.variables import EMISSIONS, VARIABLES
 
-Layer = tuple[Piece, int]  # a file, and a frame of it
-
 _DAY = np.timedelta64(1, "D")
 _UNDATED = np.datetime64(0, "ns")
+_TOTALS = re.compile("(?<![a-z])totals?(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One frame of one file."""
+
+    key: str
+    frame: int
+    piece: Piece = field(compare=False)
 
 
 class Emissions:
@@ -59,12 +69,12 @@ class _Calendar:
 
     def layers(self, at: int) -> tuple[Layer, ...]:
         layers = self._layers[at]
-        if self._span == "month" and not _is_total(layers[0][0]):
+        if self._span == "month" and not _is_total(layers[0].piece):
             years = self._dates.astype("datetime64[Y]")
             fullest = max((self._layers[n] for n in np.flatnonzero(years == years[at])), key=len)
             if len(layers) < len(fullest):
                 raise AeroVizError(
-                    f"{layers[0][0].path.parent}: {VARIABLES[self._variable].label} of "
+                    f"{layers[0].piece.path.parent}: {VARIABLES[self._variable].label} of "
                     f"{self._dates[at].astype('datetime64[M]')} have {len(layers)} of the "
                     f"{len(fullest)} sector files that other months of that year have"
                 )
@@ -83,37 +93,31 @@ def _calendars(pieces: list[Piece], variable: str) -> list[_Calendar]:
     for piece in pieces:
         if variable not in piece.variables:
             continue
-        if piece.grid is None:
-            raise AeroVizError(f"{piece.path}: {'; '.join(piece.notes)}")
         if variable in piece.static or not piece.times.size:
-            spans["always"][_UNDATED].append((piece, 0))
+            spans["always"][_UNDATED].append(Layer(piece.key, 0, piece))
             continue
         days = (piece.interval or pd.Timedelta(0)).days
         span = "year" if days > 360 else "month" if days >= 28 else "less"
         for frame, time in enumerate(piece.times):
-            spans[span][time].append((piece, frame))
+            spans[span][time].append(Layer(piece.key, frame, piece))
     return [_Calendar(variable, span, by_date) for span, by_date in spans.items()]
 
 
 def _is_total(piece: Piece) -> bool:
-    return piece.format == "wrfchemi" or bool(re.search(r"(?i)(?<![a-z])totals?\b", _words(piece)))
-
-
-def _words(piece: Piece) -> str:
-    return piece.path.name.replace("_", " ")
+    return piece.format == "wrfchemi" or bool(_TOTALS.search(piece.path.name))
 
 
 def _without_repeats(layers: list[Layer]) -> tuple[Layer, ...]:
     """A file of totals, such as EDGAR's or a wrfchemi, already holds every sector."""
-    totals = [layer for layer in layers if _is_total(layer[0])]
+    totals = [layer for layer in layers if _is_total(layer.piece)]
     return tuple(totals[-1:] or layers)
 
 
 @lru_cache(maxsize=128)
 def _summed(layers: tuple[Layer, ...], variable: str, grid: Grid) -> np.ndarray:
     parts = []
-    for piece, frame in layers:
-        assert piece.grid is not None
-        flux = piece.read(variable, np.array([frame])).reshape(piece.grid.shape)
-        parts.append(regrid_flux(flux, piece.grid, grid))
+    for layer in layers:
+        source = placed(layer.piece)
+        flux = layer.piece.read(variable, np.array([layer.frame])).reshape(source.shape)
+        parts.append(regrid_flux(flux, source, grid))
     return np.where(np.isnan(parts).all(axis=0), np.float32(np.nan), np.nansum(parts, axis=0))

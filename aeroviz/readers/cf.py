@@ -52,6 +52,8 @@ def offer_cf(dataset: "xr.Dataset", options: ReadOptions, file_name: str) -> Off
     dataset, dialect = standardise(dataset)
     fields = CfFields(with_lone_cell(dataset))
     clock, placement = fields.clock, fields.placement
+    if dialect in CREDITS and clock.starts is not None and (clock.starts == clock.times).all():
+        clock.starts = None  # an analysis, which the service files as a forecast of no length
     survey = Survey(
         format=dialect,
         grid=placement.grid,
@@ -65,14 +67,18 @@ def offer_cf(dataset: "xr.Dataset", options: ReadOptions, file_name: str) -> Off
         nest=str(dataset.attrs.get("aeroviz_nest", "")),
     )
     offer = Offer(survey, dataset.attrs, fields.size, fields.weather(dialect))
-    if dialect == "era5" or (dialect == "cams" and np.array_equal(clock.starts, clock.times)):  # type: ignore[arg-type]
-        survey.starts = None  # an analysis, however the service filed it
+    # A source's `variable` is for its own files: its archive uses our names.
+    chosen = None if "aeroviz_format" in dataset.attrs else options.variable
     standard_names = {
         name: _attribute(field, "standard_name") for name, field in fields.named.items()
     }
-    for species, candidates in find_species(standard_names, options.variable).items():
+    for species, candidates in find_species(standard_names, chosen).items():
         offer.loaders[species] = partial(fields.concentration, species, candidates, options.units)
-        fields.used.update(candidates)
+        fields.used.update(
+            name
+            for name in candidates
+            if units.per_volume(_attribute(fields.named[name], "units") or options.units)
+        )
     offer_inventory(offer, fields, options, file_name)
     offer.others = {
         name: (_attribute(field, "units"), partial(fields.read, field))
@@ -136,6 +142,7 @@ class CfFields:
             _attribute(field, key) for key in ("long_name", "standard_name", "description")
         )
         check_not_coarse(species, name, about)
+        self._check_timed(field)
         factor = units.concentration_factor(name, _attribute(field, "units"), stated, about)
         if (levels := pressure_levels(field)) and levels[0] not in field.dims:
             field = field.expand_dims(levels[0])
@@ -155,7 +162,7 @@ class CfFields:
                     self._add(loaders, variable, field.isel({levels[0]: at}, missing_dims="ignore"))
         for field in self._called("tp")[:1]:
             self.used.add(str(field.name))
-            if dialect != "era5" and self.clock.starts is not None:
+            if self.clock.starts is not None:
                 loaders["rain_total"] = partial(self._converted, "rain_total", field)
             else:
                 loaders["rain"] = partial(self._hourly_rain, field, dialect)
@@ -174,9 +181,13 @@ class CfFields:
             loaders[variable] = partial(self._converted, variable, field)
             self.used.add(str(field.name))
 
+    def _check_timed(self, field: "xr.DataArray") -> None:
+        if any(size > 1 and dim not in field.dims for dim, size in self.clock.dims.items()):
+            raise Refused(f"{field.name} does not say at which of the file's times it is valid")
+
     def _converted(self, variable: str, field: "xr.DataArray") -> np.ndarray:
-        if variable not in STATIC and self.clock.times.size > 1 and field.ndim == 2:
-            raise Refused(f"{field.name} does not say at which time it is valid")
+        if variable not in STATIC:
+            self._check_timed(field)
         return units.convert(
             self.read(field), _attribute(field, "units"), variable, str(field.name)
         )

@@ -92,7 +92,7 @@ def surface_index(field: "xr.DataArray", dim: str) -> int:
         if upward == "up":
             return int(values.argmin())
     raise Refused(
-        f"{field.name} has {axis.size} values along '{dim}', and none is marked as the one at the surface"
+        f"{field.name} has {axis.size} values along '{dim}', and none is marked as the surface"
     )
 
 
@@ -148,9 +148,13 @@ def _crs(dataset: "xr.Dataset") -> str | None:
         for variable in dataset.variables.values()
         if {"grid_mapping_name", "crs_wkt", "spatial_ref"} & set(variable.attrs)
     ]
+    # Our own files also give the projection's exact text, so that they come back on the same grid.
+    for field in dataset.data_vars.values():
+        if "grid_mapping" in field.attrs and str(field.attrs.get("crs")).startswith(
+            ("+proj", "PROJ", "GEOG")
+        ):
+            return str(field.attrs["crs"])
     try:
-        if described and "aeroviz_crs" in described[0]:
-            return str(described[0]["aeroviz_crs"])
         crs = CRS.from_cf(described[0]) if described else None
     except (CRSError, KeyError) as error:
         raise Refused(f"its grid_mapping is incomplete ({error})") from error

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aeroviz.readers.clock import decode_times
 from aeroviz.readers.wrf import run_start
 
 if TYPE_CHECKING:
@@ -43,7 +44,11 @@ def standardise(dataset: "xr.Dataset") -> tuple["xr.Dataset", str]:
         start := run_start(attributes)
     ) is not None and "forecast_reference_time" not in dataset.variables:
         return dataset.assign_coords(forecast_reference_time=start), "wrfout"
-    return dataset, _ecmwf_product(dataset) or "cf"
+    product = _ecmwf_product(dataset)
+    if product == "era5" and {"time", "step", "valid_time"} <= set(dataset.variables):
+        # GRIB files its hourly sums under the short forecasts that made them.
+        dataset = dataset.drop_vars(["time", "step"])
+    return dataset, product or "cf"
 
 
 def _ecmwf_product(dataset: "xr.Dataset") -> str | None:
@@ -99,7 +104,6 @@ def _from_cams_europe(dataset: "xr.Dataset", day: str, kind: str) -> "xr.Dataset
 
 def _from_aurora(dataset: "xr.Dataset") -> "xr.Dataset":
     """A batch saved by Aurora: no units, a time for each batch member, and a count of steps."""
-    from aeroviz.readers.clock import decode_times
 
     time = dataset["time"]
     dims = (

@@ -34,6 +34,10 @@ _POLLUTANTS = {
     "no": ("emis_no", 1.0),
     "(nm)?vocs?": ("emis_voc", 1.0),
 }
+# 2017_01_power_PM25.nc or v6.1_SO2_2018_7_ENE.nc, but not the 0.1 of _2018_0.1x0.1.nc
+_NAMED_DATE = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)(?:[_-]*(1[0-2]|0?[1-9])(?![\dA-Za-z]|\.\d))?(?!\d)"
+)
 _MASSES = units.MICROGRAMS | dict.fromkeys(("t", "ton", "tons", "tonne", "tonnes"), 1e12)
 _SECONDS = {"s": 1, "h": 3_600, "day": 86_400}
 # g/mol of the species of RADM2, RACM, CBMZ, CB05 and MOZART; a lumped one weighs as its surrogate.
@@ -149,10 +153,8 @@ def offer_inventory(offer: Offer, fields: "CfFields", options: ReadOptions, file
     for name, field in fields.named.items():
         unit = str(field.attrs.get("units", "")).strip() or options.units or ""
         about = f"{name} {field.attrs.get('long_name', '')} {field.attrs.get('standard_name', '')}"
-        if (
-            name in fields.used
-            and not units.is_flux(unit)
-            or re.search("depos|precip|rain", about.lower())
+        if (name in fields.used and not units.is_flux(unit)) or re.search(
+            "depos|precip|rain", about.lower()
         ):
             continue
         pollutant = _pollutant(name) or _pollutant(str(field.attrs.get("substance", "")))
@@ -189,9 +191,7 @@ def offer_inventory(offer: Offer, fields: "CfFields", options: ReadOptions, file
     if "pm25" not in offer.loaders:
         survey.refusals["pm25"] = NOT_A_CONCENTRATION
     if sectors and not set(offer.loaders) - {"pm25", "pm10", "pm1"}:
-        _date_inventory(
-            survey, file_name, [fields.named[name].attrs.get("year") for name in emitted][0]
-        )
+        _date_inventory(survey, file_name, fields.named[emitted[0]].attrs.get("year"))
     for variable, parts in sectors.items():
         offer.loaders[variable] = partial(total, parts)
         fields.used.update(name for name, _, _ in parts)
@@ -205,30 +205,31 @@ def _pollutant(text: str) -> tuple[str, float] | None:
 
 
 def _date_inventory(survey: Survey, file_name: str, year: object) -> None:
-    """Stamp monthly and yearly frames by their first day, wherever in them the file does."""
+    """Stamp each frame by its beginning, wherever in its month or year the file stamps it."""
     if not survey.times.size:
-        _date_from_name(survey, file_name if re.search(r"\d{4}", file_name) else str(year))
+        _date_from_name(survey, file_name)
+        if not survey.times.size:
+            _date_from_name(survey, str(year))
         return
+    inside = survey.times
     if survey.interval is not None and survey.stamp == "end":
-        survey.times = survey.times - survey.interval.to_timedelta64() // 2
-        middle = survey.times
-    else:
-        middle = survey.times
-    gaps = np.diff(np.unique(survey.times))
-    span = survey.interval or (pd.Timedelta(gaps.min()) if gaps.size else MONTH)
+        inside = survey.times - survey.interval.to_timedelta64() // 2
+        survey.times = survey.times - survey.interval.to_timedelta64()
+    survey.stamp = "start"
+    gaps = np.diff(np.unique(inside))
+    span = survey.interval or (pd.Timedelta(gaps.min()) if gaps.size else None)
+    if span is None or (not gaps.size and span == pd.Timedelta(days=1)):
+        # A lone frame on New Year's Day stands for the year, unless the name gives a month.
+        named = _NAMED_DATE.search(file_name)
+        new_year = inside[0] == inside[0].astype("datetime64[Y]")
+        span = YEAR if new_year and not (named and named[2]) else MONTH
     if span >= pd.Timedelta(days=28):
         unit, survey.interval = ("Y", YEAR) if span > 11 * MONTH else ("M", MONTH)
-        survey.times = middle.astype(f"datetime64[{unit}]").astype("datetime64[ns]")
-        survey.stamp = "start"
-    elif survey.interval is not None and survey.stamp == "end":
-        survey.times, survey.stamp = middle - survey.interval.to_timedelta64() // 2, "start"
+        survey.times = inside.astype(f"datetime64[{unit}]").astype("datetime64[ns]")
 
 
 def _date_from_name(survey: Survey, file_name: str) -> None:
-    dated = re.search(
-        r"(?<![\d.])((?:19|20)\d\d)(?:[_-]*(1[0-2]|0?[1-9])(?!\d|\.\d))?(?!\d)", file_name
-    )
-    if dated:
+    if dated := _NAMED_DATE.search(file_name):
         survey.times = np.array([f"{dated[1]}-{int(dated[2] or 1):02d}"], "datetime64[ns]")
         survey.interval, survey.stamp = MONTH if dated[2] else YEAR, "start"
 

@@ -16,7 +16,7 @@ MOST_OTHERS = 12
 NO_TIMES = np.array([], "datetime64[ns]")
 # Above this lie only fill values: netCDF's default, 9.97e36, and the I/O API's, -9.999e36.
 _FILL = 1e30
-_NO_TIME = "the file has no time coordinate, so say when it is valid by adding one"
+_NO_TIME = "the file has no time coordinate: add one that says when it is valid"
 
 Loader = Callable[[], np.ndarray]
 
@@ -65,7 +65,7 @@ class Offer:
             except Refused as reason:
                 survey.refusals[name] = str(reason)
         if not survey.times.size:
-            for name in set(wanted) - {*STATIC, *EMISSIONS}:
+            for name in (name for name in wanted if name not in (*STATIC, *EMISSIONS)):
                 reasons = filter(None, [survey.refusals.get(name), _NO_TIME])
                 survey.refusals[name] = "; and ".join(reasons)
         if request.others:
@@ -73,7 +73,7 @@ class Offer:
         if "pm25" not in self.loaders:
             survey.refusals.setdefault("pm25", self._why_no_pm25())
         survey.simulated = str(self.attributes.get("aeroviz_simulated", 0)) in ("1", "1.0", "True")
-        survey.credit = str(self.attributes.get("credit", survey.credit))
+        survey.credit = str(self.attributes.get("acknowledgement", survey.credit))
         _apply_stated_interval(survey, request.options)
         return survey
 

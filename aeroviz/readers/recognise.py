@@ -41,11 +41,6 @@ def survey(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> Survey | Sta
     return found or _read_table(Path(path), options, None)
 
 
-def read_dataset(dataset: "xr.Dataset", name: str, options: ReadOptions = _NO_OPTIONS) -> Gridded:
-    """A gridded CF dataset that is already open."""
-    return offer_cf(dataset, options, name).load(Request(options)).usable()
-
-
 def is_zarr(path: Path) -> bool:
     return any((path / mark).is_file() for mark in _ZARR_MARKS)
 

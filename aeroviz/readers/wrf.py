@@ -10,12 +10,13 @@ import pandas as pd
 
 from aeroviz.core.errors import UnreadableFileError
 from aeroviz.core.shapes import ReadOptions
+from aeroviz.core.variables import STATIC
 from aeroviz.readers.clock import decode_times
 from aeroviz.readers.inventories import wrfchemi_loaders
 from aeroviz.readers.offer import NO_TIMES, Offer, Survey, check_size
 from aeroviz.readers.placing import Placement
 from aeroviz.readers.species import find_species
-from aeroviz.readers.wrf_fields import WrfFields
+from aeroviz.readers.wrf_fields import SOURCES, WrfFields
 from aeroviz.readers.wrf_grid import POSITIONS, place_wrf, positions
 
 if TYPE_CHECKING:
@@ -66,22 +67,18 @@ def offer_wrf(dataset: "netCDF4.Dataset", options: ReadOptions) -> Offer:
 
     if "HGT_M" in fields.variables and not survey.times.size:
         survey.format = "geo_em"
-    elif not offer.loaders and any(name.startswith("E_") for name in fields.variables):
+    elif set(offer.loaders) <= set(STATIC) and any(
+        name.startswith("E_") for name in fields.variables
+    ):
         survey.format = "wrfchemi"
         survey.refusals["pm25"] = "it holds emission fluxes, not concentrations"
         offer.loaders = wrfchemi_loaders(fields)
     elif survey.times.size:
         _set_run(survey, attributes)
-    used = {*(name for names in species.values() for name in names), *sum(POSITIONS, ()), "T2"}
-    offer.others = (
-        {
-            name: (fields.unit(name), partial(fields.surface, name))
-            for name in fields.variables
-            if name not in used
-        }
-        if len(fields.variables) < 50
-        else {}
-    )
+    used = {*(name for names in species.values() for name in names), *sum(POSITIONS, ()), *SOURCES}
+    for name in fields.variables:
+        if name not in used:
+            offer.others[name] = (fields.unit(name), partial(fields.surface, name))
     return offer
 
 

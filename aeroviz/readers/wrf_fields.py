@@ -1,5 +1,6 @@
 """Surface fields from a WRF file's variables. Only the levels that a field needs are read."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -25,7 +26,9 @@ _AS_WRITTEN = {
     "msl": ("", "AFWA_MSLP", "SLP", "slp"),
     "rh2": ("%", "RH2", "rh2"),
 }
+SOURCES = ("U10", "V10", *(name for _, *names in _AS_WRITTEN.values() for name in names))
 _COLUMN = ("P", "PB", "T", "PH", "PHB")
+_REGISTERED = ("PM2_5_DRY", "PM10")  # WRF-Chem always writes these in µg/m³
 _LOWEST_ETA = 0.97
 
 
@@ -82,14 +85,10 @@ class WrfFields:
         eta = self._dataset.variables.get("ZNU")
         if eta is not None and eta.size and 0 < read_numbers(eta).flat[0] < _LOWEST_ETA:
             raise Refused(f"the surface level of {name} was cut off")
-        mass, _, per = units.canonical(self.unit(name)).partition("kg-1")
-        if (
-            mass in units.MICROGRAMS
-            and per in ("", "-dryair", "dryair")
-            and mass != self.unit(name)
-        ):
-            return self.surface(name) * units.MICROGRAMS[mass] * self._air_density(name)
-        factor = units.concentration_factor(name, self.unit(name), stated, description)
+        unit = self.unit(name) or ("ug m-3" if name in _REGISTERED and not stated else "")
+        if per_kg := re.fullmatch("([kmun]?g)kg-1(-?dryair)?", units.canonical(unit)):
+            return self.surface(name) * units.MICROGRAMS[per_kg[1]] * self._air_density(name)
+        factor = units.concentration_factor(name, unit, stated, description)
         return self.surface(name) * np.float32(factor)
 
     def _has(self, *names: str) -> bool:

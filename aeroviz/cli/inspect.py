@@ -1,0 +1,116 @@
+"""`aeroviz inspect`."""
+
+import json
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from aeroviz.cli.common import WorkspaceOption, note
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.progress import track
+from aeroviz.core.variables import VARIABLES
+
+
+class StampChoice(StrEnum):
+    start = "start"
+    end = "end"
+
+
+def _text(metavar: str, explanation: str) -> Any:
+    return typer.Option(metavar=metavar, help=explanation)
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Grids or tables.")],
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
+    timezone: Annotated[str | None, _text("ZONE", "For stamps that carry no zone.")] = None,
+    stamp: Annotated[
+        StampChoice | None, typer.Option(help="Whether a stamp opens or closes its interval.")
+    ] = None,
+    interval: Annotated[str | None, _text("1h", "The span that each value is a mean over.")] = None,
+    units: Annotated[str | None, _text("UNIT", "For values that carry no unit.")] = None,
+    encoding: Annotated[str | None, _text("NAME", "Of a table that is not UTF-8.")] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2022.")
+    ] = None,
+    variable: Annotated[str | None, _text("NAME", "The file's own name for PM2.5.")] = None,
+    station: Annotated[str | None, _text("NAME", "For a file that does not name it.")] = None,
+    workspace: WorkspaceOption = Path(),
+) -> None:
+    """Say what each file holds, as AeroViz reads it."""
+    import aeroviz
+
+    options = {
+        "timezone": timezone,
+        "stamp": stamp and stamp.value,
+        "interval": interval,
+        "units": units,
+        "encoding": encoding,
+        "day_first": day_first,
+        "variable": variable,
+        "station": station,
+    }
+    failed = False
+    for path in track(files, "Reading"):
+        try:
+            found = aeroviz.inspect(path, workspace, **options).to_dict()
+        except AeroVizError as error:
+            note(f"aeroviz: {error}")
+            failed = True
+            continue
+        print(json.dumps(found) if as_json else "\n  ".join(map(_printable, _lines(found))))
+    if failed:
+        raise typer.Exit(AeroVizError.exit_status)
+
+
+def _printable(line: str) -> str:
+    """A file's own text must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in line)
+
+
+def _lines(found: Mapping[str, Any]) -> Iterator[str]:
+    simulated = ", simulated" if found["simulated"] else ""
+    yield f"{found['file']}: {found['kind']}, {found['format']}{simulated}"
+    if grid := found.get("grid"):
+        nest = f", nest {grid['nest']}" if grid["nest"] else ""
+        rows, columns = grid["shape"]
+        yield f"place     {rows} × {columns} cells{nest}, {_box(grid['bounds'])}"
+    elif found["kind"] == "stations":
+        where = f", {_box(found['bounds'])}" if found["bounds"] else ""
+        placed = f"{found['stations_placed']:,} with a position"
+        yield f"stations  {found['stations']:,}, {placed}{where}"
+    yield f"time      {_when(found)}"
+    others = {f"({name})": held for name, held in found.get("other_variables", {}).items()}
+    for name, held in (found["variables"] | others).items():
+        spread = "mean {mean:.6g}, from {min:.6g} to {max:.6g} {unit}"
+        yield f"{name:9} {held['count']:,} values" + (
+            f", {spread.format(**held)}" if held["count"] else ""
+        )
+    for reason, count in found.get("flagged", {}).items():
+        yield f"left out  {count:,} {reason}"
+    labels: dict[str, list[str]] = {}
+    for name, reason in found["refusals"].items():
+        labels.setdefault(reason, []).append(VARIABLES[name].label if name in VARIABLES else name)
+    for reason, refused in labels.items():
+        yield f"Not a source of {', '.join(refused)}: {reason}"
+    for remark in found["notes"]:
+        yield f"Note: {remark}"
+
+
+def _when(found: Mapping[str, Any]) -> str:
+    if not found["first_time"]:
+        return "none"
+    first, last = (found[key][:16].replace("T", " ") for key in ("first_time", "last_time"))
+    parts = [f"{first} UTC" if first == last else f"{first} to {last} UTC"]
+    if found["interval_hours"]:
+        parts.append(f"{found['interval_hours']:g} h means stamped by their {found['stamp']}")
+    if found["runs"]:
+        parts.append(f"{found['runs']:,} run{'s' * (found['runs'] > 1)}")
+    return ", ".join(parts)
+
+
+def _box(bounds: Mapping[str, float]) -> str:
+    return "{south:.2f} to {north:.2f}° N, {west:.2f} to {east:.2f}° E".format(**bounds)

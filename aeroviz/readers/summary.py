@@ -1,0 +1,102 @@
+"""What a file holds, in a few plain values."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.core.grid import LONLAT
+from aeroviz.core.shapes import ReadOptions, Stations
+from aeroviz.core.variables import VARIABLES
+from aeroviz.readers.offer import Survey
+from aeroviz.readers.recognise import survey
+
+
+def summarise(path: Path, options: ReadOptions) -> dict[str, Any]:
+    """Ready for JSON. Times are the file's own stamps in UTC; no range check has been applied."""
+    found = survey(path, options)
+    described = _grid(found) if isinstance(found, Survey) else _stations(found)
+    hours = None if found.interval is None else found.interval / pd.Timedelta(hours=1)
+    return {
+        "file": str(path),
+        "kind": "grid" if isinstance(found, Survey) else "stations",
+        "format": found.format,
+        **described,
+        "interval_hours": hours,
+        "stamp": found.stamp if hours else None,
+        "simulated": found.simulated,
+        "refusals": found.refusals,
+        "notes": found.notes,
+    }
+
+
+def _grid(found: Survey) -> dict[str, Any]:
+    grid, placed = found.grid, None
+    if grid is not None:
+        placed = {
+            "shape": list(grid.shape),
+            "projection": "latitude-longitude" if grid.crs == LONLAT else grid.crs,
+            "bounds": _bounds(*grid.bounds),
+            "nest": found.nest or None,
+        }
+    return {
+        **_span(found.times),
+        "variables": {
+            name: _statistics(values, VARIABLES[name].unit) for name, values in found.fields.items()
+        },
+        "other_variables": {
+            name: _statistics(values, unit) for name, (unit, values) in found.others.items()
+        },
+        "frames": int(found.times.size),
+        "runs": 0 if found.starts is None else int(np.unique(found.starts).size),
+        "grid": placed,
+    }
+
+
+def _stations(found: Stations) -> dict[str, Any]:
+    rows = found.rows
+    names = [name for name in VARIABLES if name in rows]
+    # A file's span is that of its PM2.5 values, if it has any.
+    leading = ["pm25"] if "pm25" in names and rows["pm25"].notna().any() else names
+    times = rows["time"][rows[leading].notna().any(axis=1)] if names else rows.get("time", [])
+    positions = found.sites.reindex(columns=["lon", "lat"]).dropna().to_numpy(float)
+    reporting = map(str, rows["station"].unique()) if len(rows) else ()
+    return {
+        **_span(np.asarray(times, "datetime64[ns]")),
+        "variables": {
+            name: _statistics(rows[name].to_numpy(), VARIABLES[name].unit) for name in names
+        },
+        "stations": len({*map(str, found.sites.index), *reporting}),
+        "stations_placed": len(positions),
+        "bounds": _bounds(*positions.min(axis=0), *positions.max(axis=0))
+        if len(positions)
+        else None,
+        "runs": int(rows["start"].nunique()) if "start" in rows else 0,
+        "flagged": {reason: int(count) for reason, count in found.flagged.items()},
+    }
+
+
+def _span(times: np.ndarray) -> dict[str, str | None]:
+    if not times.size:
+        return {"first_time": None, "last_time": None}
+    first, last = np.datetime_as_string([times.min(), times.max()], "s", "UTC")
+    return {"first_time": str(first), "last_time": str(last)}
+
+
+def _bounds(*edges: float) -> dict[str, float]:
+    names = ("west", "south", "east", "north")
+    return {name: round(float(edge), 4) for name, edge in zip(names, edges, strict=True)}
+
+
+def _statistics(values: np.ndarray, unit: str) -> dict[str, Any]:
+    present = np.isfinite(values)
+    count = int(present.sum())
+    if not count:
+        return {"count": 0, "mean": None, "min": None, "max": None, "unit": unit}
+    measures = {
+        "mean": values.sum(where=present, dtype=np.float64) / count,
+        "min": values.min(where=present, initial=np.inf),
+        "max": values.max(where=present, initial=-np.inf),
+    }
+    return {"count": count, **{k: float(f"{v:.7g}") for k, v in measures.items()}, "unit": unit}
