@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from aeroviz.nets.losses import Objective
 
 ENTRY_POINTS = "aeroviz.architectures"
+ScalingRule = Literal["standard", "max-abs"]
 
 
 class Architecture(ABC, Generic[SomeRecord]):
@@ -39,7 +40,6 @@ class Architecture(ABC, Generic[SomeRecord]):
     name: str
     summary: str
     settings_type: type[SomeRecord]
-    scaling: Literal["standard", "max-abs"] = "standard"
     accelerated = True  # False: it runs on the CPU whatever the machine has
 
     @abstractmethod
@@ -66,9 +66,16 @@ class Architecture(ABC, Generic[SomeRecord]):
     def recipe(self, design: Design, on_gpu: bool) -> Recipe:
         """How to train it."""
 
+    def scaling_rule(self, design: Design) -> ScalingRule:
+        return "standard"
+
     def targets(self, design: Design) -> dict[str, Stream]:
         """What the loss reads."""
         return {"truth": Truth(species=design.species, grid=design.grid, hours=design.leads)}
+
+    def training_streams(self, design: Design) -> dict[str, Stream]:
+        """All that a training batch holds. A model may train on other tensors than it runs on."""
+        return self.streams(design) | self.targets(design)
 
     def constants(self, design: Design, case: "Case", training: Period) -> dict[str, np.ndarray]:
         """Arrays taken from the training period and kept in the checkpoint, such as mean PM."""

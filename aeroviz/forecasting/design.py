@@ -27,6 +27,7 @@ MOST_CELLS = 4_000_000
 MOST_STEPS = 400
 MOST_HOURS = 24 * 60
 MOST_INPUTS = 64
+MOST_PLACES = 4096
 MOST_FORECAST_VALUES = 250_000_000
 
 
@@ -103,6 +104,8 @@ class Design(Record):
     margin: int = Field(0, ge=0, le=512)
     inputs: tuple[Input, ...] = Field(max_length=MOST_INPUTS)
     quantiles: Annotated[tuple[Level, ...], Field(max_length=99), AfterValidator(_rising)] = ()
+    # Longitude and latitude of the stations that a model has terms for.
+    places: tuple[tuple[float, float], ...] = Field((), max_length=MOST_PLACES)
 
     @model_validator(mode="after")
     def _within_limits(self) -> "Design":

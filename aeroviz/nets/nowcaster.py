@@ -8,18 +8,21 @@ from aeroviz.nets.unet import UNet
 
 
 class Nowcaster(nn.Module):
+    """Its last step is a tanh that spans ± `bound`, the species' largest value in training."""
+
     def __init__(
         self,
         body: UNet | RecurrentStack,
         *,
         species: str,
         scaling: Scaling,
+        bound: float,
         margin: int,
         predicts_change: bool,
     ) -> None:
         super().__init__()
         self.body, self.species, self.scaling = body, species, scaling
-        self.margin, self.predicts_change = margin, predicts_change
+        self.bound, self.margin, self.predicts_change = bound, margin, predicts_change
         # Fields fill a small part of the max-abs range, so a random output would be far off.
         for tensor in body.outc.parameters():
             nn.init.zeros_(tensor)
@@ -27,7 +30,9 @@ class Nowcaster(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         frame = as_channels([scaled(batch[name][:, 0], by) for name, by in self.scaling.items()])
         output = self.body(frame, self.margin)
-        by = self.scaling[self.species]
-        if self.predicts_change:
-            return trimmed(batch[self.species], self.margin) + output * by[1]
-        return unscaled(output, by)
+        offset, scale = self.scaling[self.species]
+        output = unscaled(output, (0.0 if self.predicts_change else offset, scale))
+        output = (output / self.bound).tanh() * self.bound
+        return (
+            trimmed(batch[self.species], self.margin) + output if self.predicts_change else output
+        )

@@ -53,7 +53,7 @@ class LSTMCell(nn.Module):
 
 
 class RecurrentStack(nn.Module):
-    """(sample, channel, y, x) to (sample, 1, y, x) without `margin` cells on each side."""
+    """(sample, channel, y, x) to (sample, 1, y, x) without `margin` cells a side, before tanh."""
 
     def __init__(
         self,
@@ -76,4 +76,4 @@ class RecurrentStack(nn.Module):
         for cell, dropout, width in zip(self.cells, self.dropouts, self.widths, strict=True):
             state = frame.new_zeros(len(frame), width, *frame.shape[2:]) if plain else None
             frame = dropout(cell(frame, state))
-        return trimmed(self.outc(frame), margin - unseen).float().tanh()
+        return trimmed(self.outc(frame), margin - unseen)

@@ -26,7 +26,7 @@ def _block(inputs: int, middle: int, outputs: int) -> nn.Sequential:
 
 
 class UNet(nn.Module):
-    """(sample, channel, y, x) to (sample, 1, y, x) without `margin` cells on each side."""
+    """(sample, channel, y, x) to (sample, 1, y, x) without `margin` cells a side, before tanh."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -61,7 +61,7 @@ class UNet(nn.Module):
                 joined = [trimmed(part, unseen) for part in joined]
             features = self.get_submodule(f"up{level}")(torch.cat(joined, 1))
         field = self.outc(features)[..., : rows - 2 * unseen, : columns - 2 * unseen]
-        return trimmed(field, margin - unseen).float().tanh()
+        return trimmed(field, margin - unseen)
 
 
 def _padding(size: int) -> int:

@@ -155,7 +155,7 @@ def _validation_is_due(job: Job, record: Record) -> bool:
     last = record.curve[-1] if record.curve else {"step": 0, "seconds": 0.0}
     share = job.share_done(record.step, record.seconds)
     before = job.share_done(int(last["step"]), last["seconds"])
-    spaced = len(record.recent_losses) >= _FEWEST_STEPS_BETWEEN_VALIDATIONS
+    spaced = record.step - last["step"] >= _FEWEST_STEPS_BETWEEN_VALIDATIONS
     return share >= 1 or (spaced and int(share * _VALIDATIONS) > int(before * _VALIDATIONS))
 
 

@@ -13,7 +13,7 @@ from aeroviz.cases.case import Case
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import digest
 from aeroviz.core.version import __version__
-from aeroviz.forecasting.architecture import Architecture
+from aeroviz.forecasting.architecture import Architecture, ScalingRule
 from aeroviz.forecasting.architectures.regional import TreeArchitecture
 from aeroviz.forecasting.checkpoint import Checkpoint, save_checkpoint
 from aeroviz.forecasting.design import Budget, CurvePoint, Design, Input, Provenance, Span, checked
@@ -53,7 +53,7 @@ def train_checkpoint(
     recipe = architecture.recipe(design, device.type != "cpu")
     recipe = replace(recipe, batch=batch or recipe.batch)
     split = split_periods(case, design.leads[-1])
-    streams = {**inputs, **architecture.targets(design)}
+    streams = architecture.training_streams(design)
     starts = sample_starts(case, split.training, design.leads)
     held_back = sample_starts(case, split.validation, design.leads)
     evenly = np.unique(np.linspace(0, len(held_back) - 1, recipe.validation_samples).astype(int))
@@ -61,7 +61,8 @@ def train_checkpoint(
     constants = architecture.constants(design, case, split.training) if len(starts) else {}
     training = Samples(case, streams, constants, split.training, starts, device)
     validation = Samples(case, streams, constants, split.validation, held_back, device)
-    scaled = (_scaled(entry, training.moments[entry.name], architecture) for entry in design.inputs)
+    rule = architecture.scaling_rule(design)
+    scaled = (_scaled(entry, training.moments[entry.name], rule) for entry in design.inputs)
     design = design.model_copy(update={"inputs": tuple(scaled)})
 
     if steps is None and seconds is None:
@@ -100,11 +101,11 @@ def train_checkpoint(
     return checkpoint
 
 
-def _scaled(entry: Input, moments: Moments, architecture: Architecture[Any]) -> Input:
+def _scaled(entry: Input, moments: Moments, rule: ScalingRule) -> Input:
     if not moments.count:
         raise AeroVizError(f"{describe(entry.name)} has no value in the training period")
     largest = max(abs(moments.lowest), abs(moments.highest))
-    if architecture.scaling == "max-abs":
+    if rule == "max-abs":
         offset, scale = 0.0, largest
     else:
         offset, scale = moments.mean, moments.deviation if moments.highest > moments.lowest else 0

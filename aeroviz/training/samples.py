@@ -134,7 +134,7 @@ class Samples:
         return tabulate(self.streams[name], self.case, starts, training=True)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda")
 
 
 @dataclass(frozen=True)

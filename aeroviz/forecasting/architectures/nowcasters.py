@@ -7,7 +7,7 @@ import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import Grid
-from aeroviz.forecasting.architecture import Architecture
+from aeroviz.forecasting.architecture import Architecture, ScalingRule
 from aeroviz.forecasting.design import Design, Hours, Input, Record, widened
 from aeroviz.forecasting.streams import Field, Stream
 from aeroviz.nets.recipe import Recipe
@@ -32,11 +32,12 @@ class NowcastSettings(Record):
     lead: Hours = 6
     # The paper predicts the field, and its authors' later work the change from the input.
     predicts: Literal["change", "field"] = "change"
+    # The paper's max-abs leaves most inputs nearly constant; standard scaling learns much sooner.
+    scaling: ScalingRule = "max-abs"
 
 
 class Nowcast(Architecture[NowcastSettings]):
     settings_type = NowcastSettings
-    scaling = "max-abs"
     huber = False
 
     def body(self, inputs: int) -> "UNet | RecurrentStack":
@@ -51,11 +52,14 @@ class Nowcast(Architecture[NowcastSettings]):
         names = [name for name in PAPER_INPUTS if name in case.inputs]
         if len(names) < len(PAPER_INPUTS):
             names += [name for name in _OTHER_INPUTS if name in case.inputs]
-        grid, margin = _domain(case, names)
+        grid, margin = paper_domain(case, names)
         inputs = list(map(Input.of, names))
         return self.design(
             case, species, settings, leads=[settings.lead], grid=grid, margin=margin, inputs=inputs
         )
+
+    def scaling_rule(self, design: Design) -> ScalingRule:
+        return self.settings(design).scaling
 
     def streams(self, design: Design) -> dict[str, Stream]:
         return {
@@ -70,6 +74,7 @@ class Nowcast(Architecture[NowcastSettings]):
             self.body(len(design.inputs)),
             species=design.species,
             scaling=design.scaling,
+            bound=_largest(design),
             margin=design.margin,
             predicts_change=self.settings(design).predicts == "change",
         )
@@ -77,10 +82,16 @@ class Nowcast(Architecture[NowcastSettings]):
     def objective(self, design: Design, case: "Case") -> "Objective":
         from aeroviz.nets.losses import StructuralLoss
 
-        return StructuralLoss(design.scaling[design.species][1], self.huber)
+        return StructuralLoss(_largest(design), self.huber)
 
 
-def _domain(case: "Case", names: list[str]) -> tuple[Grid, int]:
+def _largest(design: Design) -> float:
+    """The species' largest value in training. An imported model knows it only as its divisor."""
+    species = design.inputs[design.input_names.index(design.species)]
+    return species.highest or species.scale
+
+
+def paper_domain(case: "Case", names: list[str]) -> tuple[Grid, int]:
     """The paper's 256 → 128 cells where the files reach that far, else the case's whole grid."""
     grid = case.grid
     if case.truth == "grid" and grid.shape == (OUTPUT_CELLS + 2 * MARGIN,) * 2:

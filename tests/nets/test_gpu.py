@@ -1,0 +1,57 @@
+"""What only a CUDA device can show. Run with `pytest tests/nets/test_gpu.py`."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from aeroviz.forecasting.architecture import find_architecture
+from aeroviz.forecasting.engine import Engine, for_device
+from aeroviz.nets.gates import remember, reveal
+from aeroviz.nets.recipe import Recipe
+from aeroviz.training.optimizer import Stepper
+from tests.support.models import as_batch, design_of, random_inputs, random_network, relative_error
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+CUDA = torch.device("cuda")
+
+
+@pytest.mark.parametrize(("gate", "count"), [(remember, 4), (reveal, 3)])
+def test_fused_gates_match_their_plain_form_and_its_gradient(gate, count):
+    torch.manual_seed(0)
+    plain = (4 * torch.randn(2, 9, 7, 8 * count)).half().float().movedim(-1, 1).requires_grad_()
+    fused = plain.detach().to(CUDA, torch.float16).requires_grad_()
+    expected, found = gate(*plain.chunk(count, 1)), gate(*fused.chunk(count, 1))
+    expected.square().sum().backward()
+    found.float().square().sum().backward()
+    assert relative_error(found, expected) < 1e-3
+    assert relative_error(fused.grad, plain.grad) < 2e-3
+
+
+@pytest.mark.parametrize("level", [1, 50, 3000])
+@pytest.mark.parametrize("name", ["ppn", "mlp", "unet", "convgru1", "convlstm2"])
+def test_the_engine_stays_within_half_a_percent_of_float32(name, level):
+    design = design_of(name, cells=24)
+    network, (tables, constants) = random_network(design), random_inputs(design, 3, level)
+    with torch.no_grad():
+        expected = network(as_batch(tables, constants))
+    engine = Engine(network, constants, CUDA)
+    assert relative_error(engine.run(tables, np.arange(3)), expected) < 0.005
+    assert relative_error(engine.run(tables, np.array([2])), expected[2:]) < 0.005
+
+
+@pytest.mark.parametrize("name", ["ppn", "unet"])
+def test_graphed_training_steps_follow_eager_float32_ones(name):
+    design = design_of(name, cells=32, leads=(6,))
+    batch = as_batch(*random_inputs(design, 4))
+    batch["truth"] = 0.5 * batch["pm25"][:, -1:]
+    objective = find_architecture(name).objective(design, None)
+    recipe = Recipe(steps=6, batch=4, learning_rate=1e-3, clip=1.0, accumulate=2)
+    network, losses = random_network(design), []
+    for device in (torch.device("cpu"), CUDA):
+        stepper = Stepper(for_device(copy.deepcopy(network), device), objective, recipe, device)
+        moved = {key: tensor.to(device) for key, tensor in batch.items()}
+        losses.append([stepper.step([moved, moved], 1e-3, step).item() for step in range(6)])
+    assert losses[1][-1] < losses[1][0]
+    assert losses[1] == pytest.approx(losses[0], rel=0.1)
