@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aeroviz.cli.common import WorkspaceOption
+from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
+
+
+def command(
+    port: Annotated[
+        int | None, typer.Option(metavar="N", help="5006 if that is free, else any free port.")
+    ] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Open no window.")] = False,
+    predictions: PredictionsOption = None,
+    trained_on: TrainedOnOption = None,
+    workspace: WorkspaceOption = Path(),
+) -> None:
+    """Open the app."""
+    from aeroviz.api.serve import serve
+
+    given = named_predictions(predictions, trained_on)
+    serve(workspace, port=port, browser=not no_browser, predictions=given)

@@ -1,0 +1,69 @@
+"""A figure: a plot or a table, with its title, labels and the data behind it."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+from bokeh.models import Legend
+
+from aeroviz.core.spreadsheet import to_csv
+from aeroviz.plots import markup, theme
+from aeroviz.plots.render import to_bokeh
+from aeroviz.plots.sheet import MapSheet, sheet_element
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Figure:
+    """One of `draw` (a chart), `sheet` (maps) and `cells` (a table of text) says what it shows."""
+
+    title: str
+    data: pd.DataFrame | xr.Dataset
+    draw: Callable[[], Any] | None = None
+    sheet: MapSheet | None = None
+    frame: int = 0  # of the sheet
+    cells: pd.DataFrame | None = None
+    strong: pd.DataFrame | None = None  # the cells that stand out
+    labels: tuple[str, ...] = ()  # simulated, hindcast, interpolated: every export repeats them
+    caption: str = ""
+    key: Mapping[str, str] = field(default_factory=dict)  # colours by name, in place of a legend
+
+    @property
+    def file_stem(self) -> str:
+        return re.sub(r"\W+", "-", self.title.lower()).strip("-")[:80] or "figure"
+
+    def element(self, backend: theme.Backend = "bokeh", *, dark: bool = False) -> Any:
+        """A HoloViews object with the options of that back end; None for a table."""
+        with theme.drawing(backend, dark=dark):
+            if self.sheet is not None:
+                return sheet_element(self.sheet, self.frame)
+            return None if self.draw is None else self.draw()
+
+    def bokeh(self, *, dark: bool = False) -> Any:
+        """A chart's Bokeh model, without the legend that `key` replaces."""
+        with theme.drawing(dark=dark):
+            model = to_bokeh(self.element(dark=dark))
+        if self.key:
+            for legend in model.select({"type": Legend}):
+                legend.visible = False
+        return model
+
+    def html_table(self, **options: Any) -> str:
+        if self.cells is None:
+            raise ValueError(f"'{self.title}' is not a table")
+        return markup.table(self.cells, colours=self.key, strong=self.strong, **options)
+
+    def table(self) -> pd.DataFrame:
+        """The data as rows, with times marked as UTC and the labels in a column."""
+        if isinstance(self.data, xr.Dataset):
+            rows = self.data.to_dataframe().dropna(how="all", subset=list(self.data)).reset_index()
+        else:
+            rows = self.data
+        times = rows.select_dtypes("datetime").columns
+        rows = rows.assign(**{name: rows[name].dt.strftime("%Y-%m-%dT%H:%MZ") for name in times})
+        return rows.assign(labels="; ".join(self.labels)) if self.labels else rows
+
+    def csv(self) -> str:
+        return to_csv(self.table())

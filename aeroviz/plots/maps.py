@@ -1,0 +1,126 @@
+"""One map: a field, its fading, outlines, wind and stations."""
+
+import holoviews as hv
+import numpy as np
+import xarray as xr
+
+from aeroviz.plots import theme
+from aeroviz.plots.basemap import Basemap
+from aeroviz.plots.scales import Scale, rgb
+
+LON, LAT = hv.Dimension("lon", label="Longitude (°E)"), hv.Dimension("lat", label="Latitude (°N)")
+KEY_WIND_SPEED = 5  # m/s: an arrow this fast is as long as the gap between arrows
+_ARROWS_ACROSS = 11
+_LINE_COLOUR = "#5d6877"
+
+
+def map_element(
+    basemap: Basemap,
+    scale: Scale,
+    field: xr.DataArray | None = None,
+    dots: xr.DataArray | None = None,
+    wind: xr.Dataset | None = None,
+    *,
+    interpolated: bool = False,
+    title: str = "",
+) -> hv.Overlay:
+    """`field` is (y, x) on the basemap's grid, `dots` (site) and `wind` has u10 and v10."""
+    layers = []
+    if field is not None:
+        layers.append(_field(basemap, scale, field))
+        if interpolated:
+            layers.append(_veil(basemap))
+    layers += [_outline(kind, points) for kind, points in basemap.lines.items() if len(points)]
+    if wind is not None:
+        arrows = hv.Path([np.column_stack(wind_arrows(basemap, wind))], [LON, LAT])
+        layers.append(theme.style(arrows, name="wind", color="#1b2430", alpha=0.6, line_width=1))
+    if dots is not None:
+        layers.append(_dots(basemap, scale, dots))
+    west, south, east, north = basemap.home
+    return theme.chart(
+        layers,
+        title=title,
+        xlim=(west, east),
+        ylim=(south, north),
+        show_grid=False,
+        show_legend=False,
+        matplotlib={"aspect": basemap.aspect, "bgcolor": theme.shade().ground},
+    )
+
+
+def wind_arrows(basemap: Basemap, wind: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Longitudes and latitudes (..., point) of one broken line that draws all the arrows."""
+    rows, columns = basemap.grid.shape
+    across = max(round(columns / _ARROWS_ACROSS), 1)
+    up = max(round(rows / _ARROWS_ACROSS * basemap.aspect_of(basemap.warp.bounds)), 1)
+    pick = np.s_[..., up // 2 :: up, across // 2 :: across]
+    lon, lat = (axis[pick] for axis in basemap.grid.lonlat)
+    _, south, _, north = basemap.warp.bounds
+    velocity = wind["u10"].to_numpy()[pick] + 1j * wind["v10"].to_numpy()[pick]
+    # Lengths grow with the root of the speed, so that a breeze shows and a gale still fits.
+    length = np.sqrt(np.abs(velocity) / KEY_WIND_SPEED) * 0.75 * (north - south) * up / rows
+    arrow = length * np.exp(1j * np.angle(velocity))
+    strokes = arrow[..., None] * np.array([-0.5, 0.5, 0.22 + 0.15j, 0.5, 0.22 - 0.15j, np.nan])
+    flat = (*velocity.shape[:-2], -1)
+    x = basemap.place(lon)[..., None] + strokes.real / basemap.stretch
+    y = lat[..., None] + strokes.imag
+    return x.reshape(flat).astype(np.float32), y.reshape(flat).astype(np.float32)
+
+
+def _value(scale: Scale) -> hv.Dimension:
+    label = theme.no_mathematics(scale.title)
+    return hv.Dimension("value", label=label, range=(scale.low, scale.high))
+
+
+def _digits(scale: Scale) -> str:
+    return "{0.0}" if scale.high > 2 else "{0.00}"
+
+
+def _field(basemap: Basemap, scale: Scale, field: xr.DataArray) -> hv.Image:
+    raster = basemap.warp(field.to_numpy())[::-1]
+    image = hv.Image(raster, [LON, LAT], _value(scale), bounds=basemap.warp.bounds)
+    return theme.style(
+        image,
+        name="field",
+        scale=scale,
+        hover=[(scale.title, f"@image{_digits(scale)}"), ("At", "$y{0.00}°N $x{0.00}°E")],
+        matplotlib={"colorbar": True, "interpolation": "nearest"},
+    )
+
+
+def _veil(basemap: Basemap) -> hv.RGB:
+    cover = np.nan_to_num(1 - basemap.warp(basemap.trust))[::-1]
+    pixels = np.empty((*cover.shape, 4), dtype=np.uint8)
+    pixels[..., :3], pixels[..., 3] = rgb(theme.shade().ground), np.round(255 * cover)
+    return theme.style(hv.RGB(pixels, [LON, LAT], bounds=basemap.warp.bounds), name="veil")
+
+
+def _outline(kind: str, points: np.ndarray) -> hv.Path:
+    faint = kind.startswith("province")
+    return theme.style(
+        hv.Path([points], [LON, LAT]),
+        name=f"outline {kind}",
+        color=_LINE_COLOUR,
+        alpha=0.6 if faint else 1.0,
+        line_width=0.7 if faint else 1.0,
+    )
+
+
+def _dots(basemap: Basemap, scale: Scale, dots: xr.DataArray) -> hv.Points:
+    sites = basemap.sites
+    values = dots.to_numpy()
+    # A station with no value keeps its row, for other frames, but has no place.
+    lon = np.where(np.isfinite(values), basemap.place(sites["lon"].to_numpy()), np.nan)
+    columns = (lon, sites["lat"].to_numpy(), values, sites["label"].to_numpy())
+    where = [LON.clone(range=basemap.warp.bounds[::2]), LAT]
+    points = hv.Points(columns, where, [_value(scale), "site"])
+    return theme.style(
+        points,
+        name="dots",
+        scale=scale,
+        color="value",
+        size=9 if len(sites) <= 100 else 7 if len(sites) <= 500 else 4,
+        edge="#1b2430",
+        line_width=0.7,
+        hover=[("Station", "@site"), (scale.title, f"@value{_digits(scale)}")],
+    )

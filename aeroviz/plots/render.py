@@ -1,0 +1,12 @@
+"""Elements to Bokeh models."""
+
+from typing import Any
+
+import holoviews as hv
+from bokeh.document import Document
+
+
+def to_bokeh(element: Any) -> Any:
+    """A Bokeh model that belongs to no page yet. Call it inside `theme.drawing()`."""
+    # Left to itself, HoloViews would take whichever browser's document is current just then.
+    return hv.Store.renderers["bokeh"].get_plot(element, doc=Document()).state

@@ -1,0 +1,48 @@
+"""Scores as text: their titles, their digits, and tables of them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from aeroviz.plots.markup import number
+from aeroviz.verification.scores import SCORES
+
+
+def score_title(name: str) -> str:
+    score = SCORES[name]
+    return f"{score.label} ({score.unit})" if score.unit else score.label
+
+
+def score_text(name: str, value: float) -> str:
+    if name == "n":
+        return number(value, 0)
+    score = SCORES[name]
+    return number(value, 1 if score.unit else 2, signed=score.best == "zero" or name == "gain")
+
+
+def score_cells(table: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:
+    """The same rows, with each score written out under its label."""
+    cells = {
+        "Pairs" if name == "n" else SCORES[name].label: [score_text(name, v) for v in table[name]]
+        for name in scores
+    }
+    return pd.DataFrame(cells, index=table.index)
+
+
+def is_best(table: pd.DataFrame, name: str) -> pd.Series:
+    """Which row has the best score. A hindcast never beats a true forecast that has a score."""
+    best = SCORES[name].best if name in SCORES else None
+    if best is None:
+        return pd.Series(False, index=table.index)
+    values = table[name]
+    cost = {"low": values, "high": -values, "zero": values.abs(), "one": (values - 1).abs()}[best]
+    true = table["hindcast"] == "no"
+    return (cost == cost.min()) & (true | (not cost[true].notna().any()))
+
+
+def units_note(scores: Sequence[str]) -> str:
+    """Such as: RMSE, Bias in µg/m³."""
+    by_unit: dict[str, list[str]] = {}
+    for score in (SCORES[name] for name in scores if name in SCORES):
+        by_unit.setdefault(score.unit, []).append(score.label)
+    return " ".join(f"{', '.join(labels)} in {unit}." for unit, labels in by_unit.items() if unit)

@@ -1,0 +1,72 @@
+"""Observations and forecasts against local time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+from bokeh.models import DatetimeTickFormatter
+
+from aeroviz.cases.periods import to_local
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.plots import theme
+from aeroviz.plots.clock import time_axis_label
+
+OBSERVED = "Observed"
+
+
+def date_ticks() -> DatetimeTickFormatter:
+    return DatetimeTickFormatter(
+        hours="%e %b %H:%M",
+        hourmin="%H:%M",
+        days="%e %b",
+        months="%b %Y",
+        years="%Y",
+        context=None,
+        boundary_scaling=False,
+    )
+
+
+def hover_times(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
+    """Written out here, so that the browser's own zone plays no part."""
+    local = times.tz_localize("UTC").tz_convert(timezone)
+    return local.strftime("%a %d %b %Y, %H:%M UTC%z").to_numpy(object)
+
+
+def series_element(
+    series: xr.Dataset, colours: Mapping[str, str], timezone: str, quantity: str, title: str = ""
+) -> hv.Overlay:
+    """`series` has observed(time) and forecast(model, time), and may have its low and high."""
+    times = pd.DatetimeIndex(series["time"].to_numpy())
+    local, when = to_local(times, timezone), hover_times(times, timezone)
+
+    def line(name: str, values: xr.DataArray, **options: Any) -> hv.Curve:
+        columns = (local, values.to_numpy(), when, np.full(len(times), name, dtype=object))
+        label = theme.no_mathematics(name)
+        curve = hv.Curve(columns, "time", ["value", "when", "series"], label=label)
+        tooltip = [("Series", "@series"), ("Time", "@when"), (CONCENTRATION_UNIT, "@value{0.0}")]
+        return theme.style(curve, hover=tooltip, **options)
+
+    bands, lines = [], []
+    for name in map(str, series["model"].to_numpy()):
+        own = series.sel(model=name)
+        dash = theme.model_dash(name)
+        width = 1.8 if dash == "solid" else 1.2
+        lines.append(
+            line(name, own["forecast"], color=colours[name], line_width=width, line_dash=dash)
+        )
+        if "low" in own and own["low"].notnull().any():
+            band = hv.Area((local, own["low"], own["high"]), "time", ["value", "high"])
+            bands.append(theme.style(band, color=colours[name], alpha=0.18, line_width=0))
+    observed = line(OBSERVED, series["observed"], color=theme.shade().ink, line_width=2.2)
+    return theme.chart(
+        [*bands, *lines, observed],
+        title=title,
+        xlabel=time_axis_label(times, timezone),
+        ylabel=f"{quantity} ({CONCENTRATION_UNIT})",
+        ylim=(0, None),
+        bokeh={"xformatter": date_ticks(), "min_height": 170},
+        matplotlib={"aspect": 2.8, "xrotation": 30},
+    )

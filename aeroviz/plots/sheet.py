@@ -1,0 +1,95 @@
+"""Linked maps in rows and columns, over any number of frames."""
+
+from dataclasses import dataclass
+
+import holoviews as hv
+import xarray as xr
+
+from aeroviz.plots import theme
+from aeroviz.plots.basemap import Basemap
+from aeroviz.plots.maps import map_element
+from aeroviz.plots.scales import Scale
+
+_SCREEN_ASPECT = 2.7  # of the space that the app has for maps
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MapPanel:
+    """Arrays lead with the sheet's frames: field (frame, y, x), dots (frame, site)."""
+
+    title: str
+    scale: Scale
+    field: xr.DataArray | None = None
+    dots: xr.DataArray | None = None
+    wind: xr.Dataset | None = None
+    interpolated: bool = False
+    labels: tuple[str, ...] = ()  # such as hindcast or simulated
+    colour: str | None = None  # its model's
+    remarks: tuple[str, ...] = ()  # a few words for each frame, in the map's corner
+
+    @property
+    def all_labels(self) -> tuple[str, ...]:
+        return (*self.labels, "interpolated") if self.interpolated else self.labels
+
+
+@dataclass(frozen=True, eq=False)
+class MapSheet:
+    """The legend takes the place of the first None in `rows`, or else lies below them."""
+
+    basemap: Basemap
+    rows: list[list[MapPanel | None]]
+    captions: tuple[str, ...] = ("",)  # one for each frame
+    notes: tuple[str, ...] = ()  # lines of the legend
+
+    @property
+    def panels(self) -> list[MapPanel]:
+        return [panel for row in self.rows for panel in row if panel is not None]
+
+    @property
+    def scales(self) -> list[Scale]:
+        return list(dict.fromkeys(panel.scale for panel in self.panels))
+
+    @property
+    def columns(self) -> int:
+        return max(len(row) for row in self.rows)
+
+
+def panel_element(basemap: Basemap, panel: MapPanel, frame: int, title: str = "") -> hv.Overlay:
+    field, dots, wind = panel.field, panel.dots, panel.wind
+    return map_element(
+        basemap,
+        panel.scale,
+        None if field is None else field[frame],
+        None if dots is None else dots[frame],
+        None if wind is None else wind.map(lambda part: part[frame]),
+        interpolated=panel.interpolated,
+        title=title,
+    )
+
+
+def sheet_element(sheet: MapSheet, frame: int = 0) -> hv.Layout:
+    """One frame of a sheet, for a static figure or a notebook."""
+    cells = []
+    for row in sheet.rows:
+        for panel in [*row, *[None] * (sheet.columns - len(row))]:
+            if panel is None:
+                cells.append(hv.Empty())
+                continue
+            labels = f" ({', '.join(panel.all_labels)})" if panel.all_labels else ""
+            cells.append(panel_element(sheet.basemap, panel, frame, panel.title + labels))
+    return theme.style(
+        hv.Layout(cells).cols(sheet.columns),
+        title=theme.literal(sheet.captions[frame]),
+        matplotlib={"sublabel_format": "", "hspace": 0.55, "vspace": 0.3},
+    )
+
+
+def map_height(rows: int, columns: int, aspect: float) -> float:
+    """The share of a screen's height that each map gets."""
+    return min(_SCREEN_ASPECT / columns / aspect, 1 / rows)
+
+
+def best_columns(count: int, aspect: float) -> int:
+    """How many maps in a row make them largest."""
+    across = range(1, count + 1)
+    return max(across, key=lambda columns: map_height(-(-count // columns), columns, aspect))

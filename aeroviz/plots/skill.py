@@ -1,0 +1,105 @@
+"""Scores against lead time."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+
+from aeroviz.plots import theme
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.scores import is_best, score_cells, score_title, units_note
+from aeroviz.verification.comparison import Comparison, NoPairs
+from aeroviz.verification.sample import sample
+from aeroviz.verification.score_table import score_table
+from aeroviz.verification.scores import SCORES
+
+USUAL_SCORES = ("rmse", "mae", "bias", "r2")
+_MOST_TICKS = 8
+
+
+def skill_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -> hv.Overlay:
+    """`table` has a row for each model and lead, and may have SCORE_low and SCORE_high."""
+    layers, lines = [], []
+    if SCORES[score].best == "zero" or score == "gain":
+        layers.append(theme.style(hv.HLine(0), color=theme.shade().muted, line_width=1))
+    tooltip = [
+        ("Model", "@model"), ("Lead", "+@lead h"),
+        (score_title(score), "@value{0.00}"), ("Pairs", "@n{0,0}"),
+    ]  # fmt: skip
+    for name, rows in table.groupby("model", sort=False):
+        colour, dash = colours[str(name)], theme.model_dash(str(name))
+        if f"{score}_low" in rows and rows[f"{score}_low"].notna().any():
+            band = (rows["lead"], rows[f"{score}_low"], rows[f"{score}_high"])
+            area = hv.Area(band, "lead", ["value", "high"])
+            layers.append(theme.style(area, color=colour, alpha=0.13, line_width=0))
+        columns = (rows["lead"], rows[score], rows["model"].to_numpy(object), rows["n"])
+        label = theme.no_mathematics(str(name))
+        curve = hv.Curve(columns, "lead", ["value", "model", "n"], label=label)
+        lines.append(
+            theme.style(curve, color=colour, line_width=2.4, line_dash=dash, hover=tooltip)
+        )
+        if len(rows) <= 4:  # A nowcast's single lead would draw no line at all.
+            dots = hv.Scatter(columns, "lead", ["value", "model", "n"])
+            lines.append(theme.style(dots, color=colour, size=10, hover=tooltip))
+    last = int(table["lead"].max())
+    gap = next((hours for hours in (1, 3, 6, 12, 24) if last / hours <= _MOST_TICKS), 48)
+    return theme.chart(
+        [*layers, *lines],
+        xlabel="Lead (h)",
+        ylabel=score_title(score),
+        xticks=np.arange(0, last + 1, gap).tolist(),
+        xlim=(0, last * 1.03),
+        ylim=(0, None) if SCORES[score].best == "low" or score == "r2" else (None, None),
+        bokeh={"min_height": 170},
+    )
+
+
+def skill_figures(
+    scene: Scene, comparison: Comparison, scores: Sequence[str] = USUAL_SCORES
+) -> list[Figure]:
+    """A chart for each score."""
+    table = score_table(comparison, scene.selection, "lead", scores, intervals=True)
+    models = table["model"].unique()
+    figures = []
+    for score in scores:
+        banded = f"{score}_low" in table and table[f"{score}_low"].notna().any()
+        bounds = [f"{score}_low", f"{score}_high"] if banded else []
+        figures.append(
+            Figure(
+                title=f"{SCORES[score].label} by lead",
+                draw=partial(skill_element, table, score, scene.colours),
+                data=table[["model", "lead", "n", score, *bounds, "hindcast", "simulated"]],
+                labels=scene.labels_with(models),
+                key=scene.key(models),
+                caption="Bands: 95% interval of the difference from persistence." if banded else "",
+            )
+        )
+    return figures
+
+
+def pooled_figures(
+    scene: Scene, comparison: Comparison, scores: Sequence[str] = USUAL_SCORES
+) -> list[Figure]:
+    """The table over all leads, then one for each model that shares too few pairs to be in it."""
+    figures = []
+    for part in [comparison, *comparison.apart(scene.selection)]:
+        try:
+            table = score_table(part, scene.selection, (), scores)
+        except NoPairs:
+            continue
+        rows = table.set_index("model").rename_axis("Model")
+        figures.append(
+            Figure(
+                title=f"{part.focus}, on its own sample" if part.focus else "All leads together",
+                data=table,
+                cells=score_cells(rows, scores),
+                strong=pd.DataFrame({score: is_best(rows, score) for score in scores}),
+                labels=scene.labels_with(rows.index),
+                key=scene.key(rows.index),
+                caption=f"{units_note(scores)} {sample(part, scene.selection).describe()}",
+            )
+        )
+    return figures

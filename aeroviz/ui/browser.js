@@ -1,0 +1,26 @@
+export function render({model}) {
+  const page = document.documentElement.dataset
+  let entry = model.address.entry
+
+  const showAddress = () => {
+    const step = model.address.entry > entry ? "pushState" : "replaceState"
+    entry = model.address.entry
+    history[step](null, "", `?${model.address.query}`)
+  }
+  const showStatus = () => Object.assign(page, {busy: model.busy, shade: model.theme})
+  const goneBack = () => model.send_msg(location.search)
+
+  model.on("address", showAddress)
+  model.on(["busy", "theme"], showStatus)
+  model.on("msg:custom", ({filename, data}) => {
+    const link = document.createElement("a")
+    link.href = URL.createObjectURL(new Blob([data]))
+    link.download = filename
+    link.click()
+    setTimeout(() => URL.revokeObjectURL(link.href), 60000)
+  })
+  addEventListener("popstate", goneBack)
+  model.on("remove", () => removeEventListener("popstate", goneBack))
+  showAddress()
+  showStatus()
+}

@@ -1,0 +1,33 @@
+"""The browser's own parts: its address bar and history, its downloads and the page's shade."""
+
+from collections.abc import Callable
+from typing import Any
+
+import param
+from panel.custom import JSComponent
+
+
+class Browser(JSComponent):
+    address = param.Dict({"query": "", "entry": 0}, doc="A higher entry is a new step of history.")
+    busy = param.Boolean(True)
+    theme = param.String("light")
+
+    _esm = "browser.js"
+
+    def __init__(self) -> None:
+        super().__init__(width=0, height=0, margin=0)
+        self._listeners: list[Callable[[str], None]] = []
+
+    def show(self, query: str, *, new_entry: bool) -> None:
+        self.address = {"query": query, "entry": self.address["entry"] + new_entry}
+
+    def save(self, filename: str, data: bytes) -> None:
+        self._send_msg({"filename": filename, "data": data})
+
+    def on_return(self, listener: Callable[[str], None]) -> None:
+        """Called with the query string after Back or Forward."""
+        self._listeners.append(listener)
+
+    def _handle_msg(self, data: Any) -> None:
+        for listener in self._listeners:
+            listener(str(data))

@@ -1,0 +1,22 @@
+"""The files that a figure can be saved as. Each module here has a list, `FORMATS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from aeroviz.plots.figure import Figure
+from aeroviz.ui.discovery import modules_in
+
+
+@dataclass(frozen=True)
+class Format:
+    label: str
+    suffix: str
+    write: Callable[[Figure], bytes]  # runs in a worker thread
+    fits: Callable[[Figure], bool] = lambda figure: True
+
+
+def formats_for(figure: Figure) -> dict[str, Format]:
+    """By label, CSV first."""
+    found = [each for module in modules_in("formats") for each in module.FORMATS]
+    found.sort(key=lambda each: each.label != "CSV")
+    return {each.label: each for each in found if each.fits(figure)}

@@ -1,0 +1,146 @@
+"""Long work for one browser, in worker threads, with progress and a way to stop it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import panel as pn
+import param
+from bokeh.document import Document
+from panel.io.state import set_curdoc
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.progress import Cancelled, reporting
+
+_log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_REPORTS = 0.3
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, Cancelled):
+        return "Cancelled."
+    if isinstance(error, AeroVizError | OSError):
+        return str(error)
+    return f"Something went wrong inside AeroViz ({type(error).__name__}: {error})."
+
+
+@dataclass(eq=False)
+class _Job:
+    slot: str
+    work: Callable[[], Any]
+    done: Callable[[Any], None]
+    failed: Callable[[BaseException], None]
+    stopped: bool = False
+    reported_at: float = 0.0
+
+
+class Jobs(param.Parameterized):
+    """Each slot runs one job at a time, and a newer job there replaces the older one.
+
+    Without a served page (in a notebook, a test or an export) work is done on the spot.
+    """
+
+    busy = param.Boolean()
+    progress = param.Parameter(None, doc="(task, done, total) of the last job to report, or None.")
+
+    def __init__(self, document: Document | None, on_error: Callable[[str], None]) -> None:
+        super().__init__()
+        self._document, self._on_error = document, on_error
+        self._wanted: dict[str, _Job] = {}
+        self._turns: dict[str, threading.Lock] = {}
+        self._page_ready = threading.Event()
+        if document is not None:
+            # What is sent while the browser is still building the page can be lost.
+            pn.state.onload(self._page_ready.set)
+            document.on_session_destroyed(lambda context: self.close())
+
+    def run(
+        self,
+        slot: str,
+        work: Callable[[], Any],
+        done: Callable[[Any], None],
+        failed: Callable[[BaseException], None] | None = None,
+    ) -> None:
+        """`done` gets the result on the page's thread: each one, if `work` is a generator."""
+        self.drop(slot)
+        job = _Job(slot, work, done, failed or (lambda error: self._on_error(cause_of(error))))
+        self._wanted[slot] = job
+        self.busy = True
+        turn = self._turns.setdefault(slot, threading.Lock())
+        if self._document is None:
+            self._perform(job)
+        else:
+            threading.Thread(target=self._in_turn, args=(job, turn), daemon=True).start()
+
+    def drop(self, slot: str) -> bool:
+        """Stop a slot's job without a word; says whether it had one."""
+        if job := self._wanted.pop(slot, None):
+            job.stopped = True
+            self.param.update(busy=bool(self._wanted), progress=None)
+        return job is not None
+
+    def cancel(self) -> None:
+        """Stop everything, and tell each job's owner."""
+        for job in list(self._wanted.values()):
+            self.drop(job.slot)
+            job.failed(Cancelled())
+
+    def close(self) -> None:
+        for job in self._wanted.values():
+            job.stopped = True
+        self._page_ready.set()
+
+    def _in_turn(self, job: _Job, turn: threading.Lock) -> None:
+        with turn, reporting(partial(self._report, job)):
+            if not job.stopped:
+                self._perform(job)
+
+    def _perform(self, job: _Job) -> None:
+        try:
+            result = job.work()
+            for part in result if isinstance(result, Iterator) else [result]:
+                if job.stopped:
+                    return
+                self._send(job, partial(job.done, part))
+        except Exception as error:
+            self._send(job, partial(self._fail, job, error))
+        finally:
+            self._send(job, partial(self.drop, job.slot))
+
+    def _fail(self, job: _Job, error: Exception) -> None:
+        if not isinstance(error, AeroVizError | Cancelled):
+            _log.error("A job of the app failed", exc_info=error)
+        job.failed(error)
+
+    def _report(self, job: _Job, task: str, done: int, total: int) -> None:
+        if job.stopped:
+            raise Cancelled
+        now = time.monotonic()
+        if self._page_ready.is_set() and now - job.reported_at > _SECONDS_BETWEEN_REPORTS:
+            job.reported_at = now
+            self._send(job, lambda: self.param.update(progress=(task, done, total)))
+
+    def _send(self, job: _Job, action: Callable[[], Any]) -> None:
+        def deliver() -> None:
+            try:
+                if not job.stopped:
+                    action()
+            except Exception as error:
+                self._fail(job, error)
+
+        document = self._document
+        if document is None:
+            deliver()
+            return
+
+        def on_page() -> None:
+            with set_curdoc(document), pn.io.hold(document):
+                deliver()
+
+        self._page_ready.wait()
+        if not job.stopped:
+            document.add_next_tick_callback(on_page)

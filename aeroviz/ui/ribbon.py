@@ -1,0 +1,136 @@
+"""The ribbon under the header: the period at a glance, where a click picks the start."""
+
+from html import escape
+from typing import Any
+
+import pandas as pd
+import panel as pn
+from bokeh.events import Tap
+from bokeh.models import BoxAnnotation, Span
+
+from aeroviz.cases.periods import HOUR, to_local, to_utc
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.plots import markup, theme
+from aeroviz.plots.clock import time_label
+from aeroviz.plots.render import to_bokeh
+from aeroviz.plots.ribbon import polluted_spans, ribbon_element
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import PANEL
+from aeroviz.ui.resolve import start_text
+from aeroviz.ui.session import Session
+from aeroviz.ui.widgets import Markup, button
+from aeroviz.verification.indices import case_index
+
+_HEIGHT = 58
+
+
+def shaded_episodes(scene: Scene) -> tuple[list[tuple[pd.Timestamp, pd.Timestamp]], str]:
+    """The spans to shade, and a few words on what they are."""
+    index = case_index(scene.case, on=scene.period.dates(scene.case.timezone)[0])
+    limit = index.edges(scene.species)[1] if scene.species in index.species else float("inf")
+    spans, level = polluted_spans(scene.regional_mean, limit)
+    return spans, f"shaded: 24 h mean above {level:g} {CONCENTRATION_UNIT}"
+
+
+class Ribbon(pn.viewable.Viewer):
+    # The fields of the state that the shading depends on.
+    depends: tuple[str, ...] = ()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._shown: object = None
+        self._marks: tuple[BoxAnnotation, Span] | None = None
+        self._shading = ""
+        self._caption = Markup(on_pick=lambda by: self.step(int(by)), width=286, align="center")
+        self._holder = pn.Row(sizing_mode="stretch_width", height=_HEIGHT, margin=0)
+        self.layout = pn.Row(
+            self._caption,
+            self._holder,
+            sizing_mode="stretch_width",
+            margin=(8, 12, 0, 12),
+            styles=PANEL | {"padding": "4px 4px 2px 12px", "flex": "none"},
+        )
+        session.watch(self._follow)
+        self._follow()
+
+    def __panel__(self) -> pn.Row:
+        return self.layout
+
+    def step(self, by: int) -> None:
+        """To a later or an earlier start of the period."""
+        scene = self.session.scene
+        if scene is None or scene.start is None:
+            return
+        starts = scene.case.starts(scene.period)
+        ahead = starts[starts > scene.start] if by > 0 else starts[starts < scene.start][::-1]
+        if len(ahead):
+            self.session.state.start = start_text(ahead[min(abs(by), len(ahead)) - 1])
+
+    def _follow(self) -> None:
+        scene = self.session.scene
+        if scene is None:
+            return
+        shown = [scene.case, scene.species, scene.period, scene.dark]
+        shown += [scene.choices[name] for name in self.depends]
+        if shown != self._shown:
+            self._shown, self._marks = shown, None
+            self.session.jobs.run("ribbon", lambda: self._draw(scene), self._show)
+        self._mark(scene)
+
+    def _draw(self, scene: Scene) -> tuple[Any, str]:
+        mean = scene.regional_mean
+        if not mean.notnull().any():
+            return None, "no observations in this period"
+        spans, shading = shaded_episodes(scene)
+        with theme.drawing(dark=scene.dark):
+            plot = to_bokeh(ribbon_element(mean, spans, scene.case.timezone))
+        plot.update(min_border=0, min_border_top=6, min_border_right=14, margin=0, name="ribbon")
+        plot.update(styles={"cursor": "pointer"}, syncable=False)
+        plot.axis.major_label_text_font_size = plot.axis.axis_label_text_font_size = "11px"
+        plot.axis.major_label_standoff = 1
+        plot.xaxis.formatter.context = None
+        plot.xaxis.ticker.desired_num_ticks = 12
+        return plot, shading
+
+    def _show(self, drawn: tuple[Any, str]) -> None:
+        plot, self._shading = drawn
+        scene = self.session.scene
+        self._holder.clear()
+        if plot is not None:
+            accent = (theme.DARK if self.session.state.theme == "dark" else theme.LIGHT).accent
+            self._marks = (
+                BoxAnnotation(
+                    fill_color=accent, fill_alpha=0.16, line_color=accent, line_alpha=0.9
+                ),
+                Span(dimension="height", line_color=accent, line_width=2.5),
+            )
+            plot.center.extend(self._marks)
+            plot.on_event(Tap, lambda event: self._pick(event.x))
+            self._holder.append(pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0))
+        if scene is not None:
+            self._mark(scene)
+
+    def _mark(self, scene: Scene) -> None:
+        zone, start = scene.case.timezone, scene.start
+        when = "No start in this period" if start is None else time_label(start, zone)
+        self._caption.html = (
+            f'<div class="av-row" style="gap:4px">{button("‹", "-1", hint="Earlier start")}'
+            f'{button("›", "1", hint="Later start")}<div style="margin-left:4px">'
+            f'{markup.remark("Start")}<div class="av-start">{escape(when)}</div></div></div>'
+            + markup.remark(f"Regional mean; {self._shading}")
+        )
+        if self._marks is not None and start is not None:
+            times = [start + hours * HOUR for hours in (0, scene.lead, scene.case.leads[-1])]
+            first, valid, last = to_local(pd.DatetimeIndex(times), zone).as_unit("ms").asi8.tolist()
+            self._marks[0].update(left=first, right=last)
+            self._marks[1].location = valid
+
+    def _pick(self, local_ms: float | None) -> None:
+        scene = self.session.scene
+        if scene is None or local_ms is None:
+            return
+        starts = scene.case.starts(scene.period)
+        clicked = to_utc(pd.Timestamp(round(local_ms), unit="ms"), scene.case.timezone)
+        if len(starts):
+            self.session.state.start = start_text(starts[abs(starts - clicked).argmin()])

@@ -1,0 +1,138 @@
+"""The page: header, ribbon, tabs, and the view that the state names."""
+
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+
+from aeroviz.plots import theme
+from aeroviz.ui.actions import actions_at
+from aeroviz.ui.header import Header
+from aeroviz.ui.ribbon import Ribbon
+from aeroviz.ui.session import Session
+from aeroviz.ui.status import no_case_message, note_strip, progress_bar
+from aeroviz.ui.view import View, view_classes
+from aeroviz.ui.widgets import Markup, tab_strip
+
+_FILL = {"min-height": "0", "min-width": "0"}
+_WHOLE = {"height": "100vh", "min-height": "560px", "flex": "none"}
+
+
+def _widget_theme(shade: theme.Shade) -> dict[str, Any]:
+    return {
+        "palette": {
+            "primary": {"main": shade.accent},
+            "background": {"default": shade.surface, "paper": shade.surface},
+            "text": {"primary": shade.ink, "secondary": shade.muted},
+        },
+        "shape": {"borderRadius": 7},
+        "typography": {"fontSize": 12.25, "button": {"textTransform": "none"}},
+    }
+
+
+class Shell(pn.viewable.Viewer):
+    """Views are made when first opened and then kept, so going back to one costs nothing."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        # Otherwise one child that fills its box makes every layout around it fill the page.
+        pn.config.respect_explicit_sizing = True
+        self.session, self.state = session, session.state
+        self.classes = view_classes()
+        self.views: dict[str, View] = {}
+        self._frames: dict[str, pn.Column] = {}
+        self._case_drawn = ""
+        self.header, self.ribbon = Header(session), Ribbon(session)
+        self._tabs, self._pages = Markup(on_pick=self._open), Markup(on_pick=self._open)
+        self._no_case = no_case_message(session)
+        self._stage = pn.Column(
+            self._no_case, sizing_mode="stretch_both", margin=(0, 12, 8, 12), styles=_FILL
+        )
+        session.shell = self
+        self.navigation = pn.Row(
+            self._tabs,
+            *actions_at("tabs", session),
+            progress_bar(session),
+            self._pages,
+            sizing_mode="stretch_width",
+            margin=(0, 12),
+            styles={"gap": "12px", "flex": "none"},
+        )
+        parts = (self.header, self.ribbon, self.navigation, note_strip(session), self._stage)
+        self._root = pmui.Column(
+            pn.Column(
+                *parts, session.browser, sizing_mode="stretch_width", margin=0, styles=_WHOLE
+            ),
+            theme_config={"light": _widget_theme(theme.LIGHT), "dark": _widget_theme(theme.DARK)},
+            sizing_mode="stretch_width",
+            margin=0,
+        )
+        session.watch(self._follow)
+        self._follow()
+
+    def __panel__(self) -> Any:
+        # As the root of a page, a Material component would replace the page's template.
+        return pn.Column(self._root, sizing_mode="stretch_width", margin=0)
+
+    @property
+    def view(self) -> View | None:
+        """The open view, once there is something to show in it."""
+        return self.views.get(self.state.view)
+
+    def _open(self, key: str) -> None:
+        self.state.view = key
+
+    def _follow(self) -> None:
+        session, state = self.session, self.state
+        if state.view not in self.classes:
+            if state.view:
+                session.note(f"There is no view “{state.view}”.")
+            with session.correcting():
+                state.view = next(iter(self.classes))
+        chosen = self.classes[state.view]
+        family = self.classes[chosen.parent or chosen.key]
+        tops = [view for view in self.classes.values() if not view.parent]
+        for strip, kind, pages in ((self._tabs, "av-tabs", False), (self._pages, "av-pages", True)):
+            titles = {view.key: view.title for view in tops if view.page == pages}
+            strip.html = tab_strip(titles, family.key, kind)
+        self._root.dark_theme = state.theme == "dark"
+        # While other models or dates of the same case load, the last picture stays.
+        if session.scene is not None:
+            self._case_drawn = state.case
+        elif session.problem or session.resolved or state.case != self._case_drawn:
+            self._case_drawn = ""
+        has_case = bool(self._case_drawn)
+        self.ribbon.layout.visible = has_case and not family.page
+        self._no_case.visible = chosen.needs_case and not has_case
+        self._show(None if self._no_case.visible else chosen)
+
+    def _show(self, chosen: type[View] | None) -> None:
+        if chosen is not None and chosen.key not in self.views:
+            view = self.views[chosen.key] = chosen(self.session)
+            self._frames[chosen.key] = self._frame(view)
+            self._stage.append(self._frames[chosen.key])
+        for key, view in self.views.items():
+            self._frames[key].visible = type(view) is chosen
+            if type(view) is chosen:
+                view.activate()
+            else:
+                view.deactivate()
+
+    def _frame(self, view: View) -> pn.Column:
+        family = self.classes[view.parent or view.key]
+        siblings = {
+            key: each.title for key, each in self.classes.items() if each.parent == family.key
+        }
+        tools = view.controls()
+        if siblings:
+            strip = tab_strip({family.key: family.short_title} | siblings, view.key, "av-segments")
+            tools.insert(0, Markup(strip, self._open, align="center"))
+        toolbar = pn.Row(
+            *tools,
+            pn.Spacer(sizing_mode="stretch_width"),
+            view.legend,
+            sizing_mode="stretch_width",
+            margin=(6, 0) if tools else (2, 0),
+            styles={"gap": "18px", "flex": "none"},
+        )
+        return pn.Column(toolbar, view, sizing_mode="stretch_both", margin=0, styles=_FILL)

@@ -1,0 +1,127 @@
+"""The app's whole state, which is also its URL.
+
+A field added here is in links, reloads and Back at once. Empty means "the default".
+"""
+
+import csv
+import io
+import math
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import param
+
+from aeroviz.verification.selection import CLASSES, Selection
+
+SELECTION = tuple(field.name for field in fields(Selection))
+# These change many times a second, so they rewrite the present history entry and add none.
+FLEETING = ("lead", "zoom", "theme")
+# Another case keeps only these.
+PERSONAL = ("view", "theme")
+EVERY_CITY = "*"
+
+
+class State(param.Parameterized):
+    case = param.String()
+    period = param.String()
+    species = param.String()
+    models = param.List(item_type=str)
+    start = param.String(doc="UTC in ISO 8601, or `latest`.")
+    lead = param.Integer(0, doc="Hours.")
+    view = param.String()
+    zoom = param.List(item_type=float, doc="West, south, east and north.")
+    theme = param.Selector(objects=["light", "dark"])
+
+    # The fields of `Selection`.
+    leads = param.List(item_type=int, doc="First and last, in hours.")
+    start_hours = param.List(item_type=int)
+    months = param.List(item_type=int)
+    pollution_class = param.Selector(objects=["", *CLASSES])
+    class_by = param.Selector(objects=["observed", "forecast"])
+    cities = param.List(item_type=str)
+    columns = param.List(item_type=str, doc="COLUMN=VALUE, for columns of the station list.")
+    groups = param.List(item_type=str)
+    stations = param.List(item_type=str)
+    held_out = param.Boolean()
+    daily = param.Boolean()
+    truth = param.Selector(objects=["", "stations", "grid"])
+
+    # Choices within one view.
+    map_score = param.Selector(objects=["all", "bias", "rmse", "r"])
+    scores = param.List(item_type=str)
+    city = param.String()
+    city_score = param.Selector(objects=["rmse", "bias", "r2", "gain"])
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return cls().values()
+
+    @classmethod
+    def parse(cls, query: str) -> tuple[dict[str, Any], list[str]]:
+        """Every field's value for a query string, and a note on each that made no sense."""
+        state, notes = cls(), []
+        for name, text in parse_qsl(query.removeprefix("?")):
+            if name in state.values():
+                try:
+                    setattr(state, name, _read(cls.param[name], text))
+                except (ValueError, csv.Error):
+                    notes.append(
+                        f"The link's {name}, “{text}”, was not understood and is left out."
+                    )
+        return state.values(), notes
+
+    def values(self) -> dict[str, Any]:
+        return {name: value for name, value in self.param.values().items() if name != "name"}
+
+    def query(self) -> str:
+        defaults = self.defaults()
+        changed = {name: value for name, value in self.values().items() if value != defaults[name]}
+        return urlencode(
+            {name: _write(changed[name]) for name in _ORDER if name in changed}, safe=",:"
+        )
+
+    def open_case(self, name: str) -> None:
+        kept = {field: getattr(self, field) for field in PERSONAL}
+        self.param.update(self.defaults() | kept | {"case": name})
+
+
+_ORDER = [name for name in State.param if name != "name"]
+
+
+def selection_of(values: Mapping[str, Any]) -> Selection:
+    chosen = {name: values[name] for name in SELECTION}
+    chosen = {
+        name: tuple(part) if isinstance(part, list) else part for name, part in chosen.items()
+    }
+    columns: dict[str, tuple[str, ...]] = {}
+    for column, _, value in (pair.partition("=") for pair in values["columns"]):
+        columns[column] = (*columns.get(column, ()), value)
+    optional = {name: chosen[name] or None for name in ("leads", "pollution_class", "truth")}
+    return Selection(**chosen | optional | {"columns": tuple(columns.items())})
+
+
+def _write(value: Any) -> str:
+    if isinstance(value, list):
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(value)
+        return line.getvalue()
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def _read(field: param.Parameter, text: str) -> Any:
+    if isinstance(field, param.List):
+        return [_one(field.item_type, part) for part in next(csv.reader([text]))]
+    if isinstance(field, param.Boolean):
+        return bool(int(text))
+    if isinstance(field, param.Number):
+        return _one(int if isinstance(field, param.Integer) else float, text)
+    return text
+
+
+def _one(kind: type, text: str) -> Any:
+    value = kind(text)
+    if kind is float and not math.isfinite(value):
+        raise ValueError(text)
+    return value

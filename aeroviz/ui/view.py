@@ -1,0 +1,219 @@
+"""What every view and page is. A subclass in a file of `ui/views/` joins the app by itself."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import panel as pn
+
+from aeroviz.core.progress import Cancelled
+from aeroviz.plots import markup
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.discovery import modules_in
+from aeroviz.ui.jobs import cause_of
+from aeroviz.ui.session import Session
+from aeroviz.ui.state import SELECTION
+from aeroviz.ui.widgets import Markup, message
+from aeroviz.verification.comparison import Comparison, NoPairs
+from aeroviz.verification.sample import sample
+
+_SECONDS_BEFORE_A_PREVIEW = 2.5
+_SPACING = "8px"
+
+
+@dataclass(frozen=True)
+class Result:
+    drawn: list[Drawn]
+    remarks: tuple[str, ...] = ()
+
+
+class View(pn.viewable.Viewer):
+    """Write `make_figures`; or, for anything that is not a set of figures, `compute` and `show`."""
+
+    key: ClassVar[str] = ""  # its name in the URL
+    title: ClassVar[str]
+    order: ClassVar[int] = 50
+    parent: ClassVar[str] = ""  # the key of the view whose tab it lives under
+    short_title: ClassVar[str] = "Overview"  # what a view with sub-views calls its own
+    page: ClassVar[bool] = False  # listed at the right, and shown without the ribbon
+    needs_case: ClassVar[bool] = True  # if not, it draws itself in `__init__` and `activate`
+    # The fields of the state that it shows, besides case, period, species, models and theme.
+    depends: ClassVar[tuple[str, ...]] = ()
+    columns: ClassVar[int] = 2
+    shares_key: ClassVar[bool] = False  # one key, with the models' labels, for all its figures
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.state = session, session.state
+        self.cards: list[Card] = []
+        self.body = pn.Column(sizing_mode="stretch_both", margin=0, styles={"min-height": "0"})
+        self.legend = Markup(align="center")  # at the toolbar's right end
+        self.footer = Markup(sizing_mode="stretch_width")
+        self._message = Markup(on_pick=self._retry, sizing_mode="stretch_both", visible=False)
+        self._shown: object = None
+        self._tables: list[bool] = []  # for each card on show, whether it is a table
+
+    def __panel__(self) -> pn.Column:
+        parts = (self._message, self.body, self.footer)
+        return pn.Column(*parts, sizing_mode="stretch_both", margin=0, styles={"min-height": "0"})
+
+    def controls(self) -> list[Any]:
+        """Widgets for its toolbar."""
+        return []
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        """Runs in a worker thread, so it reads the scene and touches nothing on the page."""
+        raise NotImplementedError
+
+    def compute(self, scene: Scene) -> Iterator[Any]:
+        """Runs in a worker thread. Each thing that it yields goes to `show`."""
+        yield self.drawn(scene, self.make_figures(scene))
+
+    def show(self, result: Any) -> None:
+        while len(self.cards) < len(result.drawn):
+            self.cards.append(self.make_card(len(self.cards)))
+        for card, drawn in zip(self.cards, result.drawn, strict=False):
+            self.show_card(card, drawn)
+        tables = [drawn.figure.cells is not None for drawn in result.drawn]
+        if self._tables != tables:
+            self._tables = tables
+            self.body[:] = [self.arrange(self.cards[: len(tables)])]
+        scene = self.session.scene
+        if self.shares_key and scene is not None:
+            key = {name: colour for each in self.figures for name, colour in each.key.items()}
+            labels = {name: scene.model_labels(name) for name in key if name in scene.colours}
+            self.legend.html = markup.key(key, labels)
+        self.footer.html = markup.remark(" ".join(result.remarks)) if result.remarks else ""
+
+    def make_card(self, place: int) -> Card:
+        """The place to set a card's `on_tap`, `on_pick` or `on_frame`."""
+        return Card(self.session)
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        card.show(drawn, labels=not self.shares_key, key=not self.shares_key)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        return grid(cards, f"repeat({min(self.columns, len(cards))}, minmax(0, 1fr))")
+
+    @property
+    def figures(self) -> list[Figure]:
+        """What is on show, for exports."""
+        shown = self.cards[: len(self._tables)]
+        return [figure for card in shown if (figure := card.current_figure)]
+
+    def drawn(self, scene: Scene, figures: list[Figure], *remarks: str) -> Result:
+        layouts = dict(enumerate(card.player and card.player.layout for card in self.cards))
+        drawn = [
+            Drawn.of(figure, dark=scene.dark, reusable=layouts.get(place))
+            for place, figure in enumerate(figures)
+        ]
+        return Result(drawn, remarks)
+
+    def activate(self) -> None:
+        """Called while it is the open view, after every change of the state."""
+        scene = self.session.scene
+        if scene is None or not self.needs_case:
+            return
+        shown = [scene.choices[name] for name in self.depends]
+        shown += [scene.catalog, scene.period, scene.models, scene.dark]
+        if shown != self._shown:
+            self._shown = shown
+            self.body.styles = self.body.styles | _STALE
+            self.session.jobs.run(self._slot, lambda: self.compute(scene), self._show, self._fail)
+
+    def deactivate(self) -> None:
+        """Unfinished work stops, and is taken up again when the view is next opened."""
+        if self.session.jobs.drop(self._slot):
+            self._shown = None
+
+    def refresh(self) -> None:
+        self._shown = None
+        self.activate()
+
+    @property
+    def _slot(self) -> str:
+        return f"view {self.key}"
+
+    def _show(self, result: Any) -> None:
+        self._message.visible, self.body.visible = False, True
+        self.body.styles = self.body.styles | _FRESH
+        self.show(result)
+
+    def _fail(self, error: BaseException) -> None:
+        if isinstance(error, Cancelled):
+            html = message("Cancelled", "What was finished has been kept.", "Carry on")
+        elif isinstance(error, NoPairs):
+            html = message("Nothing to compare", cause_of(error))
+        else:
+            html = message("This view could not be made", cause_of(error), "Try again")
+        self._message.param.update(html=html, visible=True)
+        self.body.visible, self.footer.html, self.legend.html, self._tables = False, "", "", []
+
+    def _retry(self, pick: str) -> None:
+        self._message.visible = False
+        self.refresh()
+
+
+class ScoredView(View):
+    """A view of scores: write `score_figures`. It fills in as the forecasts are made."""
+
+    depends: ClassVar[tuple[str, ...]] = SELECTION
+    by: ClassVar[tuple[str, ...]] = ()  # ("lead",) where models are matched lead by lead
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        raise NotImplementedError
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        return self.score_figures(scene, scene.comparison)
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        comparison = scene.comparison
+        wait = _SECONDS_BEFORE_A_PREVIEW
+        due = time.monotonic() + wait
+        for done, total in comparison.fill(scene.selection):
+            if done < total and time.monotonic() > due:
+                try:
+                    yield self._scored(scene, comparison.so_far(), f"So far ({done / total:.0%}):")
+                except NoPairs:
+                    continue
+                wait *= 1.5  # Drawing takes time from the forecasts.
+                due = time.monotonic() + wait
+        yield self._scored(scene, comparison)
+
+    def _scored(self, scene: Scene, comparison: Comparison, *remarks: str) -> Result:
+        figures = self.score_figures(scene, comparison)
+        described = sample(comparison, scene.selection, by=self.by).describe()
+        messages = comparison.messages(scene.selection, by=self.by)
+        return self.drawn(scene, figures, *remarks, described, *messages)
+
+
+# What is on show no longer matches the controls; quick work is over before this is seen.
+_STALE = {"opacity": "0.45", "transition": "opacity 0.2s 0.4s"}
+_FRESH = {"opacity": "1", "transition": "none"}
+
+
+def grid(items: list[Any], columns: str, rows: str = "minmax(250px, 1fr)") -> pn.Column:
+    """A CSS grid that fills the view, and scrolls if its rows need more."""
+    styles = {
+        "display": "grid", "grid-template-columns": columns, "grid-auto-rows": rows,
+        "gap": _SPACING, "min-height": "0", "overflow": "hidden auto",
+    }  # fmt: skip
+    # A column's hidden scroll button would otherwise take a cell.
+    sheets = [".scroll-button { display: none; }"]
+    return pn.Column(
+        *items, sizing_mode="stretch_both", margin=0, styles=styles, stylesheets=sheets
+    )
+
+
+def view_classes() -> dict[str, type[View]]:
+    """Every view, sub-view and page by its key, in order."""
+    found = [
+        member
+        for module in modules_in("views")
+        for member in vars(module).values()
+        if isinstance(member, type) and issubclass(member, View) and member.key
+    ]
+    return {view.key: view for view in sorted(found, key=lambda view: view.order)}

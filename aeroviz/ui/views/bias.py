@@ -1,0 +1,31 @@
+"""Bias: where each model is too high or too low, and how well it follows."""
+
+from typing import Any
+
+from aeroviz.plots.bias import TITLES, bias_figure
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.state import SELECTION
+from aeroviz.ui.view import ScoredView
+from aeroviz.ui.widgets import lead_range, segments
+from aeroviz.verification.comparison import Comparison
+
+
+class BiasView(ScoredView):
+    key = "bias"
+    title = "Bias"
+    short_title = "Maps"
+    order = 20
+    depends = (*SELECTION, "map_score")
+
+    def controls(self) -> list[Any]:
+        options = {"all": "All three"} | TITLES
+        return [segments(self.session, "map_score", options), lead_range(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        chosen = scene.choices["map_score"]
+        return [bias_figure(scene, comparison, list(TITLES) if chosen == "all" else [chosen])]
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        card.show(drawn, labels=False)  # Each map has its own.

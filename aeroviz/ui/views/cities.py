@@ -1,0 +1,90 @@
+"""Cities: one city's series or all of them, with the table and the bars of their scores."""
+
+from typing import Any
+
+import panel_material_ui as pmui
+
+from aeroviz.plots.cities import (
+    TABLE_SCORES,
+    city_bars_figure,
+    city_series_figure,
+    city_table_figure,
+    city_titles,
+)
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.state import EVERY_CITY, SELECTION
+from aeroviz.ui.view import ScoredView, grid
+from aeroviz.ui.widgets import COMPACT, SLIM, bind, lead_range, segments
+from aeroviz.verification.cities import city_names, city_table
+from aeroviz.verification.comparison import Comparison
+
+_BAR_SCORES = {"rmse": "RMSE", "bias": "Bias", "r2": "R²", "gain": "Gain"}
+_MOST_SERIES = 40
+
+
+def chosen_city(scene: Scene) -> str:
+    """The state's city, or else the first that is listed or selected."""
+    listed = scene.selection.cities or city_names(scene.case) or [""]
+    return scene.choices["city"] or listed[0]
+
+
+class CitiesView(ScoredView):
+    key = "cities"
+    title = "Cities"
+    short_title = "Series"
+    order = 40
+    depends = (*SELECTION, "city", "city_score")
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        def describe(scene: Scene) -> dict[str, Any]:
+            titles, chosen = city_titles(scene.case), chosen_city(scene)
+            cities = [city for city in [*city_names(scene.case), chosen] if city in titles]
+            options = {"Every city": EVERY_CITY} | {titles[city]: city for city in cities}
+            return {"options": options, "value": chosen or EVERY_CITY}
+
+        city = pmui.Select(width=200, sx=SLIM, css_classes=["city-choice"], **COMPACT)
+        return [
+            bind(self.session, city, describe, lambda name: self.state.param.update(city=name)),
+            segments(self.session, "city_score", _BAR_SCORES),
+            lead_range(self.session),
+        ]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        table = city_table(comparison, scene.selection)
+        listed, city = table["city"].unique().tolist(), chosen_city(scene)
+        if city == EVERY_CITY:
+            return [city_series_figure(scene, comparison, name) for name in listed[:_MOST_SERIES]]
+        if not scene.choices["city"] and city not in listed:
+            city = listed[0]
+        score = scene.choices["city_score"]
+        few = table["model"].nunique() <= 4 and score in TABLE_SCORES
+        return [
+            city_series_figure(scene, comparison, city),
+            city_bars_figure(scene, table, score),
+            city_table_figure(scene, table, TABLE_SCORES if few else [score]),
+        ]
+
+    def make_card(self, place: int) -> Card:
+        card = super().make_card(place)
+        if place == 2:
+            card.on_pick = lambda row: self.state.param.update(city=self._listed(card.figure)[row])
+        return card
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        if drawn.figure.cells is not None and self.session.scene is not None:
+            listed, city = self._listed(drawn.figure), chosen_city(self.session.scene)
+            card.chosen_row = listed.index(city) if city in listed else None
+        super().show_card(card, drawn)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        if len(cards) != 3 or cards[2].plot is not None:
+            return super().arrange(cards)
+        charts = grid(cards[:2], "minmax(0, 1fr)", "minmax(200px, 1fr)")
+        return grid([charts, cards[2]], "minmax(0, 1fr) fit-content(52%)")
+
+    @staticmethod
+    def _listed(table: Figure | None) -> list[str]:
+        return [] if table is None else table.table()["city"].unique().tolist()

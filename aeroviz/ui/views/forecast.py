@@ -1,0 +1,56 @@
+"""Forecast: observed, each model and its error, side by side."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.forecast import forecast_figure
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.view import Result, View
+
+
+class ForecastView(View):
+    key = "forecast"
+    title = "Forecast"
+    short_title = "Maps"
+    order = 10
+    depends = ("start",)
+
+    _models_shown: object = None
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        return [forecast_figure(scene)]
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        # A network can take seconds to load, so the other maps do not wait for it.
+        slow = [name for name in scene.models if scene.catalog.get(name).card.kind == "checkpoint"]
+        if slow and self._models_shown != (scene.catalog, scene.models):
+            yield self.drawn(scene, [forecast_figure(scene, pending=slow)])
+        yield from super().compute(scene)
+        self._models_shown = (scene.catalog, scene.models)
+
+    def make_card(self, place: int) -> Card:
+        card = super().make_card(place)
+        card.on_frame = self._choose_lead
+        return card
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        card.show(drawn, labels=False)  # Each map has its own.
+
+    def show(self, result: Any) -> None:
+        super().show(result)
+        self._follow_lead()
+
+    def activate(self) -> None:
+        super().activate()
+        self._follow_lead()
+
+    def _follow_lead(self) -> None:
+        scene, player = self.session.scene, self.cards and self.cards[0].player
+        if scene is not None and player:
+            player.frame = scene.case.leads.index(scene.lead)
+
+    def _choose_lead(self, frame: int) -> None:
+        if (scene := self.session.scene) is not None and frame < len(scene.case.leads):
+            self.state.lead = scene.case.leads[frame]

@@ -1,0 +1,57 @@
+"""Skill: scores against lead time, always beside persistence."""
+
+from typing import Any
+
+import panel_material_ui as pmui
+
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.skill import USUAL_SCORES, pooled_figures, skill_figures
+from aeroviz.ui.card import Card
+from aeroviz.ui.state import SELECTION
+from aeroviz.ui.view import ScoredView, grid
+from aeroviz.ui.widgets import SLIM, bind, lead_range
+from aeroviz.verification.comparison import Comparison
+from aeroviz.verification.scores import SCORES
+
+_OFFERED = [name for name, score in SCORES.items() if score.best and not score.needs_threshold]
+
+
+def _scores(scene: Scene) -> list[str]:
+    return [name for name in _OFFERED if name in scene.choices["scores"]] or list(USUAL_SCORES)
+
+
+class SkillView(ScoredView):
+    key = "skill"
+    title = "Skill"
+    short_title = "By lead"
+    order = 30
+    depends = (*SELECTION, "scores")
+    by = ("lead",)
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        scores = pmui.MultiChoice(
+            options={SCORES[name].label: name for name in _OFFERED}, chip=False, searchable=True,
+            width=220, margin=0, align="center", visual_size="small", sx=SLIM,
+        )  # fmt: skip
+        bind(
+            self.session,
+            scores,
+            lambda scene: {"value": _scores(scene)},
+            lambda names: self.state.param.update(scores=list(names)),
+        )
+        return [scores, lead_range(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        scores = _scores(scene)
+        return skill_figures(scene, comparison, scores) + pooled_figures(scene, comparison, scores)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        charts = [card for card in cards if card.plot is not None]
+        tables = [card for card in cards if card.plot is None]
+        for card in cards:
+            card.fit_contents(card in tables)
+        across = f"repeat({min(len(charts), 2)}, minmax(0, 1fr))"
+        side = grid(tables, "minmax(0, 1fr)", "max-content")
+        return grid([grid(charts, across, "minmax(225px, 1fr)"), side], "minmax(0, 1fr) 370px")

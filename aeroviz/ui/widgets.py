@@ -1,0 +1,132 @@
+"""The controls that views share. Each one follows a field of the state, and changes it."""
+
+from collections.abc import Callable, Mapping
+from html import escape
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import panel_material_ui as pmui
+import param
+from panel.custom import JSComponent
+
+from aeroviz.plots import markup
+from aeroviz.plots.scene import Scene
+
+if TYPE_CHECKING:
+    from aeroviz.ui.session import Session
+
+_STYLESHEET = files(__package__).joinpath("widgets.css").read_text(encoding="utf-8")
+COMPACT: dict[str, Any] = {"size": "small", "margin": 0, "align": "center"}
+SLIM = {"& .MuiSelect-select": {"py": "4px !important"}}  # `sx` for a select in a toolbar
+
+
+class Markup(JSComponent):
+    """HTML in the app's styles. The caller escapes users' text, as `plots.markup` does.
+
+    A click on an element with `data-pick="x"`, or the choice of an `<option value="x">`, calls
+    `on_pick("x")`. The text comes from the browser, so treat it as you would a URL.
+    """
+
+    html = param.String()
+
+    _esm = "markup.js"
+    _stylesheets: ClassVar = [markup.STYLESHEET, _STYLESHEET]
+
+    def __init__(
+        self, html: str = "", on_pick: Callable[[str], Any] | None = None, **params: Any
+    ) -> None:
+        super().__init__(html=html, **{"margin": 0} | params)
+        self._on_pick = on_pick
+
+    def _handle_msg(self, data: Any) -> None:
+        if self._on_pick is not None:
+            self._on_pick(str(data))
+
+
+def button(label: str, pick: str, kind: str = "av-button", hint: str = "") -> str:
+    named = f' title="{escape(hint)}" aria-label="{escape(hint)}"' if hint else ""
+    return f'<button class="{kind}" data-pick="{escape(pick)}"{named}>{escape(label)}</button>'
+
+
+def tab_strip(options: Mapping[str, str], chosen: str, kind: str) -> str:
+    """`options` gives the label for each value; `kind` is av-tabs, av-pages or av-segments."""
+    tabs = "".join(
+        f'<button role="tab" aria-selected="{str(value == chosen).lower()}" '
+        f'data-pick="{escape(value)}">{escape(label)}</button>'
+        for value, label in options.items()
+    )
+    return f'<div class="{kind}" role="tablist">{tabs}</div>'
+
+
+def message(title: str, text: str = "", action: str = "") -> str:
+    """What stands in the place of a view; `action` labels a button that picks "go"."""
+    go = button(action, "go", "av-button av-primary") if action else ""
+    return f'<div class="av-message"><h2>{escape(title)}</h2><p>{escape(text)}</p>{go}</div>'
+
+
+def segments(session: "Session", field: str, options: Mapping[str, str]) -> Markup:
+    """A row of buttons for a text field of the state."""
+    state = session.state
+    control = Markup(on_pick=lambda value: state.param.update({field: value}), align="center")
+
+    def show() -> None:
+        control.html = tab_strip(options, getattr(state, field), "av-segments")
+
+    session.watch(show)
+    show()
+    return control
+
+
+def bind(
+    session: "Session",
+    widget: Any,
+    describe: Callable[[Scene], dict[str, Any]],
+    choose: Callable[[Any], Any],
+    trigger: str = "value",
+) -> Any:
+    """Keep a widget's parameters as `describe(scene)` gives them; `choose` hears only the user."""
+    following = False
+
+    def follow() -> None:
+        nonlocal following
+        if session.scene is not None:
+            following = True
+            try:
+                widget.param.update(describe(session.scene))
+            finally:
+                following = False
+
+    widget.param.watch(lambda event: following or choose(event.new), trigger)
+    session.watch(follow)
+    follow()
+    return widget
+
+
+def lead_range(session: "Session") -> Any:
+    """Which leads are scored. The choice holds across views."""
+
+    def describe(scene: Scene) -> dict[str, Any]:
+        leads = scene.case.leads
+        first, last = scene.selection.leads or (leads[0], leads[-1])
+        first, last = max(first, leads[0]), min(last, leads[-1])
+        return {
+            "start": leads[0], "end": max(leads[-1], leads[0] + 1), "step": scene.case.step,
+            "value": (first, last), "label": f"Leads +{first} to +{last} h",
+            "visible": len(leads) > 1,
+        }  # fmt: skip
+
+    def choose(leads: tuple[int, int]) -> None:
+        whole = tuple(leads) == (slider.start, slider.end)
+        session.state.leads = [] if whole else [int(lead) for lead in leads]
+
+    slider = pmui.IntRangeSlider(
+        start=0, end=1, show_value=False, inline_layout=False, tooltips="auto", width=300,
+        sx={"py": "8px"}, stylesheets=[_SLIDER_IN_A_ROW], **COMPACT,
+    )  # fmt: skip
+    return bind(session, slider, describe, choose, "value_throttled")
+
+
+_SLIDER_IN_A_ROW = """
+.MuiFormControl-root { flex-direction: row !important; align-items: center; gap: 14px; }
+.MuiFormLabel-root { flex: none; width: 122px; font-size: 13px !important; }
+"""

@@ -1,0 +1,40 @@
+"""A small workspace for tests of the plots and the app."""
+
+import pandas as pd
+
+from aeroviz.core.workspace import Workspace
+from aeroviz.ui.resolve import Library
+from aeroviz.ui.session import Session
+from aeroviz.ui.shell import Shell
+from tests.support.small_case import case_folder, make_case, station_table, write_runs
+
+MARKUP_STATION = "<img src=x onerror=alert(1)>"
+MARKUP_CITY = "<b>x</b> $$y$$ {z}"
+FORMULA_CITY = "=1+1"
+MODEL = "CTM<i>"
+
+
+def make_workspace(folder):
+    """`small`, in Asia/Shanghai: its model forecasts 20 + lead, and its names look like code."""
+    table = station_table()
+    table["station"] = table["station"].replace({"A": MARKUP_STATION})
+    table["city"] = table["city"].replace({"North": MARKUP_CITY, "South": FORMULA_CITY})
+    starts = pd.date_range("2022-01-01", "2022-01-20", freq="12h")
+    runs = case_folder(folder) / "runs.nc"
+    write_runs(runs, starts, range(3, 25, 3), lambda start, lead: 20 + lead)
+    rest = f"""
+[references."{MODEL}"]
+files = "runs.nc"
+hindcast = false
+[periods]
+early = [2022-01-02, 2022-01-10]
+late = [2022-01-11, 2022-01-19]
+"""
+    make_case(folder, table, timezone="Asia/Shanghai", rest=rest)
+    return folder
+
+
+def open_shell(workspace, query="", predictions=None):
+    """The whole app with no browser; all of its work is done by the time a change returns."""
+    library = Library(Workspace.at(workspace), predictions or {})
+    return Shell(Session(library, query, served=False))
