@@ -22,6 +22,7 @@ CLIMATE_STORE = "https://cds.climate.copernicus.eu/api"
 ATMOSPHERE_STORE = "https://ads.atmosphere.copernicus.eu/api"
 _CAMS = "cams-global-atmospheric-composition-forecasts"
 _LONGEST_CAMS_LEAD = 120
+_MOST_CAMS_FIELDS = 10_000  # in one request
 _PARTICLES = ["particulate_matter_1um", "particulate_matter_2.5um", "particulate_matter_10um"]
 _SURFACE = [
     "10m_u_component_of_wind",
@@ -122,22 +123,24 @@ def fetch(product: str, orders: list[Order], folder: Path) -> pd.DataFrame:
 
 
 def _cams(case: Case, analysis: bool) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    # A start just before the next run arrives needs leads a day past the case's horizon.
-    longest = min(case.leads[-1] + 24, _LONGEST_CAMS_LEAD)
-    leads = [0] if analysis else range(0, longest + 1, math.gcd(case.step, 12))
-    yield (
-        "cams-analysis" if analysis else "cams",
-        _CAMS,
-        {
-            "type": ["analysis" if analysis else "forecast"],
-            "variable": [*_PARTICLES, *_SURFACE, "surface_geopotential"]
-            if analysis
-            else _PARTICLES,
-            "time": _every(6 if analysis else 12),
+    def request(kind: str, variables: list[str], every: int, leads: range) -> dict[str, Any]:
+        return {
+            "type": [kind],
+            "variable": variables,
+            "time": _every(every),
             "leadtime_hour": [str(lead) for lead in leads],
             "data_format": "netcdf_zip",
-        },
-    )
+        }
+
+    if analysis:
+        variables = [*_PARTICLES, *_SURFACE, "surface_geopotential"]
+        yield "cams-analysis", _CAMS, request("analysis", variables, 6, range(1))
+        return
+    # A start just before the next run arrives needs leads a day past the case's horizon.
+    leads = range(0, min(case.leads[-1] + 24, _LONGEST_CAMS_LEAD) + 1, math.gcd(case.step, 12))
+    fits = 31 * 2 * len(leads) * len(_PARTICLES) <= _MOST_CAMS_FIELDS
+    for variables in [_PARTICLES] if fits else [[name] for name in _PARTICLES]:
+        yield "cams", _CAMS, request("forecast", variables, 12, leads)
 
 
 def _era5() -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -14,7 +14,14 @@ from aeroviz.core.shapes import ReadOptions
 from aeroviz.readers import atmosphere, units
 from aeroviz.readers.netcdf import read_numbers
 from aeroviz.readers.offer import NO_TIMES, Loader, Offer, Refused, Survey, check_size
-from aeroviz.readers.placing import MODEL_SPHERE, Placement, place_axes, project
+from aeroviz.readers.placing import (
+    MODEL_SPHERE,
+    Placement,
+    place_axes,
+    project,
+    to_true_north,
+    x_axis_angle,
+)
 from aeroviz.readers.species import check_not_coarse, find_species, only_candidate
 
 if TYPE_CHECKING:
@@ -22,6 +29,7 @@ if TYPE_CHECKING:
 
 _AS_WRITTEN = {"TEMP2": "t2m", "PRSFC": "sp", "PBL": "pblh", "HT": "terrain", "LWMASK": "lsm"}
 _LOWEST_SIGMA = 0.99
+_MOST_TURN_DEGREES = 2
 
 
 def is_ioapi(dataset: "netCDF4.Dataset") -> bool:
@@ -106,9 +114,11 @@ class _Fields:
                 (ours, (own,), partial(self._converted, ours, own))
                 for own, ours in _AS_WRITTEN.items()
             ),
-            # MCIP gives the direction from true north, but U10 and V10 along the grid.
-            ("u10", ("WSPD10", "WDIR10"), partial(self._wind, np.sin)),
-            ("v10", ("WSPD10", "WDIR10"), partial(self._wind, np.cos)),
+            *(
+                (name, needs, partial(self._wind, at))
+                for at, name in enumerate(("u10", "v10"))
+                for needs in (("WSPD10", "WDIR10"), ("U10", "V10"))
+            ),
             (
                 "rh2",
                 ("Q2", "PRSFC", "TEMP2"),
@@ -126,8 +136,18 @@ class _Fields:
     def _converted(self, variable: str, name: str) -> np.ndarray:
         return units.convert(self.surface(name), self.unit(name), variable, name)
 
-    def _wind(self, component: np.ufunc) -> np.ndarray:
-        return -self.surface("WSPD10") * component(np.radians(self.surface("WDIR10")))
+    def _wind(self, component: int) -> np.ndarray:
+        if self._placement.grid is None:
+            raise Refused("its winds follow the grid, and nothing says which way north is")
+        angle = x_axis_angle(self._placement.grid)
+        if self.variables.keys() >= {"U10", "V10"}:
+            return to_true_north(self.surface("U10"), self.surface("V10"), angle)[component]
+        # MCIP turns WDIR10 to north about the middle of the WRF domain, which is right only
+        # if the projection's meridian runs through there.
+        if abs(np.degrees(angle.mean())) > _MOST_TURN_DEGREES:
+            raise Refused("it has no U10 and V10, and on this grid WDIR10 may be off true north")
+        direction = np.radians(self.surface("WDIR10"))
+        return -self.surface("WSPD10") * (np.sin, np.cos)[component](direction)
 
     def _vapour(self) -> np.ndarray:
         return atmosphere.vapour_pressure(self.surface("Q2"), self._converted("sp", "PRSFC"))

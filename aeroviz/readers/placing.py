@@ -99,6 +99,12 @@ def x_axis_angle(grid: Grid) -> np.ndarray:
     return np.arctan2(north - south, _turn(east - west) * np.cos(np.radians(south)))
 
 
+def to_true_north(u: np.ndarray, v: np.ndarray, angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Eastward and northward wind, from wind along axes that are turned by `angle`."""
+    sine, cosine = np.sin(angle).astype(np.float32), np.cos(angle).astype(np.float32)
+    return u * cosine - v * sine, v * cosine + u * sine
+
+
 def _turn(degrees: np.ndarray) -> np.ndarray:
     return (degrees + 180) % 360 - 180
 

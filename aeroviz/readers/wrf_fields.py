@@ -10,7 +10,7 @@ import numpy as np
 from aeroviz.readers import atmosphere, units
 from aeroviz.readers.netcdf import read_numbers
 from aeroviz.readers.offer import Loader, Refused, check_size
-from aeroviz.readers.placing import Placement, x_axis_angle
+from aeroviz.readers.placing import Placement, to_true_north, x_axis_angle
 from aeroviz.readers.species import check_not_coarse, only_candidate
 
 if TYPE_CHECKING:
@@ -111,14 +111,12 @@ class WrfFields:
     @cached_property
     def _true_wind(self) -> tuple[np.ndarray, np.ndarray]:
         if self._has("SINALPHA", "COSALPHA"):
-            sine, cosine = self.surface("SINALPHA"), self.surface("COSALPHA")
+            angle = np.arctan2(self.surface("SINALPHA"), self.surface("COSALPHA"))
         elif self._placement.grid is None or "resampled" in self._placement.note:
             raise Refused("its winds follow the grid, and nothing says which way north is")
         else:
-            angle = x_axis_angle(self._placement.grid).astype(np.float32)
-            sine, cosine = np.sin(angle), np.cos(angle)
-        u, v = self.surface("U10"), self.surface("V10")
-        return u * cosine - v * sine, v * cosine + u * sine
+            angle = x_axis_angle(self._placement.grid)
+        return to_true_north(self.surface("U10"), self.surface("V10"), angle)
 
     def _rain_total(self) -> np.ndarray:
         total = sum(map(self.surface, filter(self._has, ("RAINNC", "RAINC", "RAINSH"))))
