@@ -23,6 +23,7 @@ def train(
     steps: int | None = None,
     minutes: float | None = None,
     batch: int | None = None,
+    learning_rate: float | None = None,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
     force: bool = False,
@@ -33,7 +34,8 @@ def train(
     Training ends at `steps` or `minutes`, whichever comes first; without either, at the recipe's
     own number of steps. The same call after a kill goes on from the last saved state.
     """
-    for name, value in {"steps": steps, "minutes": minutes, "batch": batch}.items():
+    changes = {"batch": batch, "learning_rate": learning_rate}
+    for name, value in {"steps": steps, "minutes": minutes, **changes}.items():
         if value is not None and not 0 < value < math.inf:
             raise AeroVizError(f"{name} must be above 0, not {value}")
     if not 0 <= seed < _MOST_SEED:
@@ -60,7 +62,7 @@ def train(
         settings=settings or {},
         steps=steps,
         seconds=minutes and 60 * minutes,
-        batch=batch,
+        recipe_changes={name: value for name, value in changes.items() if value},
         seed=seed,
         force=force,
     )

@@ -30,6 +30,9 @@ def command(
         float | None, typer.Option(metavar="N", help="Fit the whole schedule into this time.")
     ] = None,
     batch: Annotated[int | None, typer.Option(metavar="N", help="Samples a batch.")] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="The schedule's peak.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed repeats a run.")] = 0,
     setting: Annotated[
         list[str] | None,
@@ -53,6 +56,7 @@ def command(
         steps=steps,
         minutes=minutes,
         batch=batch,
+        learning_rate=learning_rate,
         seed=seed,
         settings=dict(text.split("=", 1) for text in setting or []),
         force=force,

@@ -164,6 +164,7 @@ class CurvePoint(Record):
 class Budget(Record):
     steps: int
     batch: int
+    learning_rate: float
     seconds: float
     device: str
     seed: int

@@ -34,7 +34,7 @@ def train_checkpoint(
     settings: Mapping[str, object],
     steps: int | None,
     seconds: float | None,
-    batch: int | None,
+    recipe_changes: Mapping[str, Any],
     seed: int,
     force: bool,
 ) -> Checkpoint:
@@ -50,8 +50,7 @@ def train_checkpoint(
         raise AeroVizError(f"{case.recipe_path}: {architecture.name} needs {', '.join(lacking)}")
 
     device = best_device() if architecture.accelerated else torch.device("cpu")
-    recipe = architecture.recipe(design, device.type != "cpu")
-    recipe = replace(recipe, batch=batch or recipe.batch)
+    recipe = replace(architecture.recipe(design, device.type != "cpu"), **recipe_changes)
     split = split_periods(case, design.leads[-1])
     streams = architecture.training_streams(design)
     starts = sample_starts(case, split.training, design.leads)
@@ -88,6 +87,7 @@ def train_checkpoint(
         budget=Budget(
             steps=record.step,
             batch=recipe.batch * recipe.accumulate,
+            learning_rate=recipe.learning_rate,
             seconds=round(record.seconds, 1),
             device=label_of(device),
             seed=seed,

@@ -171,7 +171,7 @@ class PPNArchitecture(Regional[PPNSettings]):
             batch=8 if on_gpu else 4,
             crop=None if on_gpu else 24,
             validation_samples=192 if on_gpu else 32,
-            learning_rate=2e-3,
+            learning_rate=1e-3,
             weight_decay=1e-4,
             clip=1.0,
         )
