@@ -56,6 +56,7 @@ class Index:
     since: date = date.min
     averaging: Literal["day", "hour"] = "day"
     min_hours: int = USUAL_MIN_HOURS
+    episode_category: int = 2  # the first that counts as an episode, from 0: our choice
     values: list[int] = field(default_factory=list)  # the index at each edge; none: bands only
     decimals: dict[str, int] = field(default_factory=dict)
     concentrations: Literal["exact", "round", "truncate"] = "exact"

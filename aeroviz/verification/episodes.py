@@ -1,0 +1,185 @@
+"""Pollution episodes: spells in which a share of the cities stays above a threshold."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from aeroviz.cases.case import Case
+from aeroviz.cases.periods import HOUR, Period
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.forecasting.baselines import mean_of_present
+from aeroviz.verification.cities import city_names
+from aeroviz.verification.indices import case_index
+from aeroviz.verification.runs import city_means, steps_between
+from aeroviz.verification.selection import city_keys
+
+# An afternoon's mixing or a night's outage, if shorter than this, does not end an episode.
+LULL_HOURS = 12
+_LEAST_REPORTING = 0.5
+
+
+@dataclass(frozen=True)
+class Rule:
+    """At least `share` of the reporting cities above `threshold`, for `hours` in all."""
+
+    threshold: float
+    hours: int = 12
+    share: float = 1 / 3
+
+    def __post_init__(self) -> None:
+        if not (0 < self.threshold < math.inf and self.hours > 0 and 0 < self.share <= 1):
+            raise AeroVizError(
+                "an episode needs a threshold and a duration above 0, and a share of the cities "
+                "above 0 and up to 100%"
+            )
+
+    def describe(self) -> str:
+        return (
+            f"{self.share:.0%} of the cities above {self.threshold:g} {CONCENTRATION_UNIT} "
+            f"for {self.hours} h"
+        )
+
+
+def default_rule(case: Case, species: str, period: Period) -> Rule:
+    """From the case's index. PM1, which no index has, takes the level of PM2.5."""
+    index = case_index(case, period.dates(case.timezone)[1])
+    edges = index.edges(species if species in index.species else "pm25")
+    return Rule(float(edges[index.episode_category - 1]))
+
+
+@dataclass(frozen=True)
+class Spell:
+    """Steps `first` to `last` of a series. A cut end is one that no value shows."""
+
+    first: int
+    last: int
+    hours: int  # spent above the threshold, so without its lulls and gaps
+    cut_start: bool
+    cut_end: bool
+
+
+def share_above(values: np.ndarray, threshold: float) -> np.ndarray:
+    """(..., city) to the share of the reporting cities; NaN where fewer than half report."""
+    above = np.where(np.isnan(values), np.nan, values > threshold)
+    return mean_of_present(above, axis=-1, least=_LEAST_REPORTING * values.shape[-1])
+
+
+def spells(share: np.ndarray, step: int, least_share: float) -> list[Spell]:
+    """Every stretch of a series at or above `least_share`, however short."""
+    steps = np.flatnonzero(share >= np.float32(least_share))
+    lull = math.ceil(LULL_HOURS / step)
+    return [
+        Spell(
+            first=int(own[0]),
+            last=int(own[-1]),
+            hours=len(own) * step,
+            cut_start=bool(np.isnan(share[max(own[0] - lull, 0) : own[0]]).all()),
+            cut_end=bool(np.isnan(share[own[-1] + 1 : own[-1] + 1 + lull]).all()),
+        )
+        for own in np.split(steps, np.flatnonzero(np.diff(steps) > lull) + 1)
+        if len(own)
+    ]
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Times are UTC. With `cut_start`, the onset is only when it was first seen."""
+
+    rank: int
+    onset: pd.Timestamp
+    last: pd.Timestamp  # its last polluted step
+    clearing: pd.Timestamp | None  # None if the period or the record ends first
+    cut_start: bool
+    hours: int
+    peak_time: pd.Timestamp
+    peak: float  # of the mean of the cities hit
+    cities: tuple[str, ...]  # those hit, worst first
+    city_peaks: tuple[float, ...]
+    dose: float  # µg/m³ × h above the threshold, averaged over all cities: what ranks it
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    case: Case
+    species: str
+    period: Period
+    rule: Rule
+    observed: pd.DataFrame  # time × city, on the case's steps
+    ranked: tuple[Episode, ...]
+    # Too short to count, but cut off, so that a forecast of one cannot be called false.
+    undecided: tuple[tuple[pd.Timestamp, pd.Timestamp], ...]
+
+    @property
+    def cities(self) -> list[str]:
+        return self.observed.columns.tolist()
+
+    def table(self) -> pd.DataFrame:
+        columns = ["rank", "onset", "peak_time", "clearing", "cut_start", "hours", "peak", "dose"]
+        table = pd.DataFrame([vars(episode) for episode in self.ranked], columns=columns)
+        table = table.astype(dict.fromkeys(columns[1:4], "datetime64[ns]"))
+        return table.assign(cities=["; ".join(episode.cities) for episode in self.ranked])
+
+
+@lru_cache(maxsize=16)
+def find_episodes(
+    case: Case,
+    species: str = "pm25",
+    period: Period | str | None = None,
+    rule: Rule | None = None,
+    cities: tuple[str, ...] = (),
+) -> Episodes:
+    """The period's episodes among these cities (by default the case's own), worst first."""
+    period = case.period(period)
+    rule = rule or default_rule(case, species, period)
+    listed = city_keys(case, cities) or city_names(case)
+    if not listed:
+        raise AeroVizError(f"{case.recipe_path}: it has no city to find episodes in")
+    observed = _city_record(case, species, period, tuple(listed))
+    times, share = observed.index, share_above(observed.to_numpy(), rule.threshold)
+    found = spells(share, case.step, rule.share)
+    excess = (observed - rule.threshold).clip(lower=0).mean(axis=1) * case.step
+    doses = {s: excess.iloc[s.first : s.last + 1].sum() for s in found if s.hours >= rule.hours}
+    ranked = []
+    for rank, spell in enumerate(sorted(doses, key=lambda spell: -doses[spell]), start=1):
+        during = observed.iloc[spell.first : spell.last + 1]
+        hit = during[_cities_hit(during, rule, case.step)]
+        mean, after = hit.mean(axis=1), spell.last + 1
+        cleared = None if spell.cut_end else times[after + np.isfinite(share[after:]).argmax()]
+        episode = Episode(
+            rank=rank,
+            onset=times[spell.first],
+            last=times[spell.last],
+            clearing=cleared,
+            cut_start=spell.cut_start,
+            hours=spell.hours,
+            peak_time=mean.idxmax(),
+            peak=float(mean.max()),
+            cities=tuple(hit.columns),
+            city_peaks=tuple(hit.max().tolist()),
+            dose=float(doses[spell]),
+        )
+        ranked.append(episode)
+    short = [s for s in found if s not in doses and (s.cut_start or s.cut_end)]
+    undecided = tuple((times[spell.first], times[spell.last]) for spell in short)
+    return Episodes(case, species, period, rule, observed, tuple(ranked), undecided)
+
+
+@lru_cache(maxsize=8)
+def _city_record(case: Case, species: str, period: Period, cities: tuple[str, ...]) -> pd.DataFrame:
+    first, last = max(period.start, case.span.start), min(period.end, case.span.end.ceil(HOUR))
+    times = steps_between(case, first, last)
+    means = city_means(case, case.observed(species, times), cities)
+    means[~period.holds(times.to_numpy())] = np.nan
+    return pd.DataFrame(means, index=times, columns=list(cities))
+
+
+def _cities_hit(during: pd.DataFrame, rule: Rule, step: int) -> Sequence[str]:
+    """Those above the threshold for the rule's hours, or else for longest; worst first."""
+    hours = (during > rule.threshold).sum() * step
+    hit = during.loc[:, hours >= min(rule.hours, hours.max())]
+    return hit.max().sort_values(ascending=False, kind="stable").index.tolist()

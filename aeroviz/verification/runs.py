@@ -1,0 +1,119 @@
+"""Runs as a forecaster meets them: each city's mean, one start after another."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from aeroviz.cases.case import Case
+from aeroviz.cases.periods import HOUR, valid_times
+from aeroviz.core.progress import track
+from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.verification.pairs import CityMean
+from aeroviz.verification.slices import city_members
+
+# Two values agree if they are this close: a share of the larger, or µg/m³ in clean air.
+CLOSE_SHARE, CLOSE_AMOUNT = 0.25, 10.0
+_STARTS_AT_ONCE = 8
+
+_city_runs: WeakKeyDictionary[Forecaster, dict[pd.Timestamp, np.ndarray]] = WeakKeyDictionary()
+
+
+def steps_between(case: Case, after: pd.Timestamp, last: pd.Timestamp) -> pd.DatetimeIndex:
+    """The times that the case's forecasts are valid at."""
+    step = case.step * HOUR
+    first = after + step - (after - case.latest_start) % step
+    return pd.date_range(first, last, freq=step, unit="ns")
+
+
+def starts_reaching(case: Case, first: pd.Timestamp, last: pd.Timestamp) -> pd.DatetimeIndex:
+    """The scheduled starts whose horizon reaches any time from `first` to `last`."""
+    earliest = max(first - case.leads[-1] * HOUR, case.span.start)
+    hours = pd.date_range(earliest.ceil("h"), min(last - HOUR, case.latest_start), freq="h")
+    return hours[hours.hour.isin(case.start_hours)].as_unit("ns")
+
+
+def city_means(case: Case, values: np.ndarray, cities: Sequence[str]) -> np.ndarray:
+    """(..., site) to (..., city), over the stations that have a value."""
+    names, members = city_members(case)
+    return CityMean(np.isfinite(values), members[:, names.searchsorted(cities)])(values)
+
+
+def city_runs(
+    forecaster: Forecaster, starts: pd.DatetimeIndex, cities: Sequence[str]
+) -> np.ndarray:
+    """(start, lead, city) on the case's leads; NaN for a start that it has no run for.
+
+    A city is the mean of the stations that reported at that time, or of all where none did.
+    """
+    case, kept = forecaster.case, _city_runs.setdefault(forecaster, {})
+    names = city_members(case)[0]
+    new = starts[[start not in kept for start in starts]]
+    batches = [new[at : at + _STARTS_AT_ONCE] for at in range(0, len(new), _STARTS_AT_ONCE)]
+    for batch in track(batches, f"Reading {forecaster.card.name}"):
+        kept.update(zip(batch, _every_city(forecaster, batch, names.tolist()), strict=True))
+    runs = np.array([kept[start] for start in starts], dtype=np.float32)
+    return runs.reshape(len(starts), len(case.leads), len(names))[..., names.searchsorted(cities)]
+
+
+def _every_city(forecaster: Forecaster, starts: pd.DatetimeIndex, cities: list[str]) -> np.ndarray:
+    case, card = forecaster.case, forecaster.card
+    observed = case.observed(card.species, valid_times(starts, case.leads))
+    forecast = np.full_like(observed, np.nan)
+    if (runs := forecaster.has_run(starts)).any():
+        own = np.ix_(runs, np.isin(case.leads, card.leads))
+        forecast[own] = forecaster.at_sites(starts[runs])
+    paired = city_means(case, forecast + 0 * observed, cities)
+    return np.where(np.isnan(paired), city_means(case, forecast, cities), paired)
+
+
+def successive_runs(
+    forecaster: Forecaster, city: str, first: pd.Timestamp, last: pd.Timestamp
+) -> xr.Dataset:
+    """A city's observed(time) and forecast(start, time), with `steadiness` of the two."""
+    case = forecaster.case
+    times, starts = steps_between(case, first, last), starts_reaching(case, first + HOUR, last)
+    if case.latest_start not in starts and first <= case.latest_start < last:
+        starts = starts.append(pd.DatetimeIndex([case.latest_start]))
+    column = times.get_indexer(valid_times(starts, case.leads).ravel())
+    row = np.repeat(np.arange(len(starts)), len(case.leads))
+    forecast = np.full((len(starts), len(times)), np.nan, dtype=np.float32)
+    inside = column >= 0
+    forecast[row[inside], column[inside]] = city_runs(forecaster, starts, [city]).ravel()[inside]
+    observed = city_means(case, case.observed(forecaster.card.species, times), [city])[:, 0]
+    paired = observed if forecaster.card.daily == case.daily else observed * np.nan
+    locked, flipped = steadiness(forecast, paired)
+    return xr.Dataset(
+        {
+            "observed": ("time", observed),
+            "forecast": (("start", "time"), forecast),
+            "locked_on": (("start", "time"), locked),
+            "flip_flop": (("start", "time"), flipped),
+        },
+        {"start": starts, "time": times},
+    )
+
+
+def steadiness(forecast: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For forecasts by (start, time), oldest first: which runs locked on, and which flip-flopped.
+
+    A run has locked on if it and every later one agree with the observation. It flip-flopped if
+    it jumped away from the run before it, in the direction opposite to the last such jump.
+    """
+    present = np.isfinite(forecast)
+    wrong = present & ~_agree(forecast, observed)
+    locked = present & ~np.logical_or.accumulate(wrong[::-1], axis=0)[::-1]
+    flipped = np.zeros_like(present)
+    before, heading = np.full(len(observed), np.nan), np.zeros(len(observed))
+    for run, values in enumerate(forecast):
+        jumped = np.isfinite(values - before) & ~_agree(values, before)
+        jump = np.where(jumped, np.sign(values - before), 0)
+        flipped[run] = jump * heading < 0
+        heading, before = np.where(jumped, jump, heading), np.where(present[run], values, before)
+    return locked, flipped
+
+
+def _agree(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.abs(one - other) <= np.maximum(CLOSE_SHARE * np.maximum(one, other), CLOSE_AMOUNT)
