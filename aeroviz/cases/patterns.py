@@ -61,15 +61,17 @@ def patterns_for(files: Sequence[Path], typed: Iterable[str] = ()) -> list[str]:
     groups = families(files)
     own = [os.path.normpath(Path(text).expanduser().absolute()) for text in typed]
     whole = [pattern for pattern in own if glob.has_magic(pattern) and not Path(pattern).exists()]
-    for any_text in ("*", "[0-9]*") if len(groups) > 3 else ():
-        whole.append(_common([_wildcards(group, any_text) for group in groups]))
+    dated = [_wildcards(group) for group in groups]
+    numbered = len({_NUMBER.sub("#", pattern) for pattern in dated}) == 1
+    # A bare *.csv would take whatever is saved there next for observations.
+    if (numbered or len(groups) > 3) and Path(common := _common(dated)).stem != "*":
+        whole.append(common)
     if fitting := next((pattern for pattern in whole if covered(pattern) == allowed), None):
         return [Path(fitting).as_posix()]
     patterns = []
-    for group in groups:
+    for group, by_date in zip(groups, dated, strict=True):
         wanted = {file.resolve() for file in group}
-        tries = [_wildcards(group, "*"), _wildcards(group, "[0-9]*")]
-        tries.append(_common([glob.escape(file.as_posix()) for file in group]))
+        tries = [by_date, _common([glob.escape(file.as_posix()) for file in group])]
         fitting = next((pattern for pattern in tries if covered(pattern) >= wanted), None)
         patterns += [fitting] if fitting else [glob.escape(file.as_posix()) for file in group]
     return list(dict.fromkeys(patterns))
@@ -86,14 +88,14 @@ def _files_in(path: Path) -> Iterator[Path]:
             yield from _files_in(member)
 
 
-def _wildcards(family: list[Path], any_text: str) -> str:
+def _wildcards(family: list[Path]) -> str:
     first, parts = family[0], []
     for place, part in enumerate(first.parts[1:], start=1):
         variants = {file.parts[place] for file in family}
         from_end = len(first.parts) - place
         numbers = _DATE if len({_DATE.sub("#", v) for v in variants}) == 1 else _NUMBER
         if len(variants) > 1 or from_end == 1 or (from_end == 2 and _DATED_FOLDER.fullmatch(part)):
-            parts.append(any_text.join(map(glob.escape, numbers.split(part))))
+            parts.append("[0-9]*".join(map(glob.escape, numbers.split(part))))
         else:
             parts.append(glob.escape(part))
     return Path(first.anchor, *parts).as_posix()

@@ -145,12 +145,18 @@ def _by_cover(sources: list[Finding], sites: pd.DataFrame) -> list[Finding]:
 def _add_references(roles: Roles, name: str, sources: list[Finding], sites: pd.DataFrame) -> None:
     main, *others = _by_cover(sources, sites)
     for source in (main, *others):
-        apart = source.nest if source.nest != main.nest else source.files[0].parent.name
+        apart = source.nest if source.nest != main.nest else _first_difference(source, main)
         taken = roles.references.keys() | roles.spare_references.keys()
         tries = [name, f"{name}-{apart}", *(f"{name}-{n}" for n in range(2, len(taken) + 3))]
         unique = next(candidate for candidate in tries if candidate not in taken)
         narrow = source.nest != main.nest and covered(source, sites) < covered(main, sites)
         (roles.spare_references if narrow else roles.references)[unique] = source
+
+
+def _first_difference(source: Finding, other: Finding) -> str:
+    """The folder or the file name that tells one experiment from another."""
+    pairs = zip(source.files[0].with_suffix("").parts, other.files[0].parts, strict=False)
+    return next((own for own, theirs in pairs if own != theirs), "2")
 
 
 def _model_name(source: Finding) -> str:

@@ -50,20 +50,18 @@ class Stamps:
 
 
 def read_stamps(
-    column: Column, heading: str, day_first: bool | None, usual_day_first: bool | None, era: int = 0
+    column: Column, heading: str, day_first: bool | None, usual: str = "", era: int = 0
 ) -> Stamps:
-    """`day_first` is the user's word; the network's usual order yields to what the dates show."""
+    """`day_first` is the user's word; a network's `usual` form yields to what the dates show."""
     if len(column.distinct) > 100 and (stamps := _read_iso(column.distinct)):
         return stamps
     written = [_split(text) for text in column.texts]
     days = {parts.day: text for parts, text in zip(written, column.texts, strict=True) if parts}
     dated = any(days)
     if day_first is None:
-        day_first = _order_shown(
-            {d: text for d, text in days.items() if d and not (era and len(d[2]) < 4)},
-            heading,
-            usual_day_first,
-        )
+        dates = {day: text for day, text in days.items() if day and not (era and len(day[2]) < 4)}
+        as_usual = usual and all(usual[1] in text for text in dates.values())
+        day_first = _order_shown(dates, heading, usual[0] == "d" if as_usual else None)
     wall, offset = np.full((2, len(written)), np.nan)
     for place, parts in enumerate(written):
         if parts and bool(parts.day) == dated:

@@ -31,7 +31,8 @@ class Layout:
     standard_time: bool = False  # the clock ignores daylight saving
     stamp: Stamp | None = None
     interval: str | None = None
-    day_first: bool | None = None
+    # With another mark between its parts, a date has been rewritten and may be in any order.
+    dates: Literal["d-m-y", "m/d/y", ""] = ""
     era: int = 0  # added to years of under four digits
 
     valid_flags: str = ""  # values of the flag column that pass

@@ -1,5 +1,6 @@
 """A table of measurements in any layout, as rows of time, station and variables."""
 
+import re
 from collections.abc import Collection
 from functools import cache, lru_cache
 
@@ -12,23 +13,10 @@ from aeroviz.readers.tables import sites, times
 from aeroviz.readers.tables.sheets import Sheet
 from aeroviz.readers.tables.table import Plan, Table
 from aeroviz.readers.tables.values import Values, derive_winds, is_wanted, read_values, why_no_pm25
-from aeroviz.readers.tables.words import key, quantity_named
+from aeroviz.readers.tables.words import is_remark, key, quantity_named
 
 CLOCK_CHANGE = "stamped in an hour that a clock change skips or repeats"
 OTHER_SPAN = "averaged over another span than the rest"
-_SUMMARIES = {
-    "total",
-    "sum",
-    "mean",
-    "average",
-    "avg",
-    "min",
-    "max",
-    "minimum",
-    "maximum",
-    "合计",
-    "平均",
-}
 
 
 def read_measurements(
@@ -44,7 +32,7 @@ def read_measurements(
     notes: list[str] = []
     values = read_values(table, variables)
     if plan.layout.across == "stations":
-        described = _stations_across(tuple(plan.header.cells[c] for c in plan.value_columns)).copy()
+        described = _stations_across(plan)[0].copy()
         codes = np.zeros(len(clock.wall), np.int32)
     else:
         stations = sites.identify(table, lone_station, len(clock.wall))
@@ -136,7 +124,7 @@ def _rows_of_data(table: Table) -> tuple[Table, times.Clock]:
     suspect |= others[role].spread([text[:1].isdigit() for text in others[role].texts], bool)
     for label in {role, "station", "name"} & plan.roles.keys():
         excused = [
-            key(text) in (*_SUMMARIES, key(table.heading(label))) or text.startswith("#")
+            is_remark(text) or key(text) == key(table.heading(label))
             for text in others[label].texts
         ]
         suspect &= ~others[label].spread(excused, bool)
@@ -156,6 +144,11 @@ def _not_a_time(table: Table, role: str, row: int) -> AeroVizError:
     headings = ", ".join(map(table.heading, roles))
     if not text:
         return AeroVizError(f"a row has values but nothing under '{headings}': fill in every row")
+    if re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", table[role].text_at(row)):
+        return AeroVizError(
+            f"'{text}' under '{headings}' is a spreadsheet's day number: format the column as "
+            "dates before saving"
+        )
     return AeroVizError(
         f"'{text}' under '{headings}' is not a time that AeroViz reads: "
         "write it as 2022-01-31 14:00 or 2022-01-31T14:00+08:00"
@@ -207,9 +200,7 @@ def _unfold(
         seconds["time"] += np.tile(np.array(list(plan.header.hours().values())) * times.HOUR, count)
     elif plan.layout.across == "stations":
         codes = np.tile(
-            ids.get_indexer([plan.header.cells[c] for c in plan.value_columns])
-            if len(ids) < width
-            else np.arange(width, dtype=np.int32),
+            _stations_across(plan)[1],
             count,
         )
     stamps = {name: (array * 10**9).view("datetime64[ns]") for name, array in seconds.items()}
@@ -221,5 +212,8 @@ def _unfold(
 
 
 @lru_cache(maxsize=8)
-def _stations_across(headings: tuple[str, ...]) -> pd.DataFrame:
-    return pd.DataFrame(index=pd.Index(list(dict.fromkeys(headings)), dtype="str", name="station"))
+def _stations_across(plan: Plan) -> tuple[pd.DataFrame, np.ndarray]:
+    """The stations that head a table's columns, and the place among them of each column's."""
+    headings = (plan.header.cells[column] for column in plan.value_columns)
+    codes, ids = pd.factorize(pd.Index([h.upper() if h[0].isdigit() else h for h in headings]))
+    return pd.DataFrame(index=ids.rename("station")), codes.astype(np.int32)

@@ -44,7 +44,7 @@ CPCB = Layout(
     "cpcb",
     timezone="+05:30",
     stamp="start",
-    day_first=True,
+    dates="d-m-y",
     aliases=(("at", "temp"),),
     station_in_file_name=(
         r"(?i).*site_\d+_(.+)_([^_]+)_([^_]+)_\d+(?:day|hr|min).*",
@@ -66,7 +66,7 @@ _AIRNOW = Layout(
     timezone="UTC",
     stamp="start",
     interval="1h",
-    day_first=False,
+    dates="m/d/y",
     credit="AirNow, U.S. Environmental Protection Agency and its partners",
 )
 _AIRNOW_COLUMNS = {"time": "validdate", "clock": "validtime", "station": "aqsid", "offset": ""}
@@ -79,7 +79,7 @@ _AQS = Layout(
     zones=US_STATE_ZONES,
     standard_time=True,
     stamp="start",
-    day_first=False,
+    dates="m/d/y",
     credit="U.S. Environmental Protection Agency, Air Quality System",
 )
 _AQS_COLUMNS = {"item": "parametercode", "unit": "unitsofmeasure", "zone": "statecode", "city": ""}

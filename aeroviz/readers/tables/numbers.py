@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ _PLAIN = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _COMMA_DECIMAL = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?")
 _COMMA_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _POINT_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_WITH_UNIT = re.compile(r"([-+\d.,]+)\s*([^\d\s.,].*)")
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 COMPASS_POINTS = {point: 22.5 * place for place, point in enumerate(_COMPASS.split())}
 
@@ -37,6 +38,7 @@ def read_numbers(
     marks: str = "",
     words: dict[str, float] | None = None,
     gap_codes: Sequence[float] = (),
+    is_own_unit: Callable[[str], bool] = lambda unit: False,
 ) -> np.ndarray:
     """The number of each distinct text, NaN for none. Cells that are set aside are counted.
 
@@ -51,6 +53,8 @@ def read_numbers(
     others = np.flatnonzero(~is_plain)
     for place, cell in zip(others, column.distinct.take(others).to_pylist(), strict=True):
         text = _tidy(cell)
+        if (typed := _WITH_UNIT.fullmatch(text)) and not marks and is_own_unit(typed[2]):
+            text = typed[1]
         if words and text.upper() in words:
             numbers[place] = words[text.upper()]
         elif marks and text.strip(marks) != text:

@@ -16,13 +16,14 @@ from aeroviz.core.errors import AeroVizError, UnreadableFileError
 from aeroviz.core.shapes import ReadOptions, Stations
 from aeroviz.core.variables import SPECIES
 from aeroviz.readers.netcdf import NETCDF_MAGIC
-from aeroviz.readers.tables import sheets, sites
+from aeroviz.readers.tables import loading, sheets, sites
 from aeroviz.readers.tables.cpcb_feed import read_feed
 from aeroviz.readers.tables.layout import Layout
 from aeroviz.readers.tables.measurements import read_measurements
 from aeroviz.readers.tables.stacked import unstack
 from aeroviz.readers.tables.table import Plan, Table, find_header
 from aeroviz.readers.tables.values import why_no_pm25
+from aeroviz.readers.tables.words import is_remark
 
 
 class NotATableError(AeroVizError):
@@ -55,7 +56,7 @@ def _read(path: Path, options: ReadOptions, variables: Collection[str] | None) -
             from aeroviz.readers.tables.netcdf import read_station_netcdf
 
             return read_station_netcdf(path, options, variables)
-    data = sheets.load(path)
+    data = loading.load(path)
     if not data or data.isspace():
         raise UnreadableFileError("it is empty")
     if b"<AqIndex" in data[:200]:
@@ -89,7 +90,7 @@ def _read_sheet(
     variables: Collection[str] | None,
     lone_station: str,
 ) -> Stations:
-    if plan.layout.stacked and not {"station", "name"} & plan.roles.keys():
+    if plan.layout.stacked and skip > 1 and not {"station", "name"} & plan.roles.keys():
         sheet = unstack(sheet, lone_station)
         plan, skip = find_header(sheet, "", options) or (plan, skip)
     if plan.measured and not plan.layout.refusal:
@@ -98,7 +99,10 @@ def _read_sheet(
     table = Table(plan, sheet.body(skip, width, range(width), None), options)
     size = len(table.cells.column(0).codes)
     stations = sites.identify(table, lone_station, size)
-    is_row = [text != "" and text not in plan.header.cells for text in stations.texts]
+    is_row = [
+        bool(text) and not is_remark(text) and text not in plan.header.cells
+        for text in stations.texts
+    ]
     kept = stations.spread(is_row, bool)
     table, stations, notes = table.where(kept), stations.take(kept), list[str]()
     listed = _as_list(plan.layout, sites.describe(table, stations, notes, extras=not plan.timed))

@@ -2,15 +2,10 @@
 
 import codecs
 import csv
-import gzip
 import io
-import re
-import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import islice
-from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
@@ -21,8 +16,6 @@ from aeroviz.core.errors import AeroVizError, UnreadableFileError
 from aeroviz.readers.tables.cells import Cells, ColumnCells, RowCells
 from aeroviz.readers.tables.networks import NETWORKS
 
-MOST_BYTES = 2**30
-MOST_WORKBOOK_BYTES = 2**29
 MOST_TITLE_ROWS = 100
 SEPARATORS = ",;\t|"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -132,22 +125,6 @@ class ParquetSheet(Sheet):
         return ColumnCells({column: table[name] for column, name in names.items()})
 
 
-def load(path: Path) -> bytes:
-    """The file's bytes, out of a gzip or a zip of one table."""
-    with path.open("rb") as file:
-        magic = file.read(4)
-        file.seek(0)
-        try:
-            if magic.startswith(b"\x1f\x8b"):
-                return _read_within_limit(gzip.GzipFile(fileobj=file))
-            if magic == b"PK\x03\x04" and (member := _only_table(archive := zipfile.ZipFile(file))):
-                return _read_within_limit(archive.open(member))
-        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
-            raise UnreadableFileError(f"the archive is cut short or damaged ({error})") from error
-    _check_size(path.stat().st_size, MOST_BYTES)
-    return path.read_bytes()
-
-
 def readings(data: bytes, encoding: str | None) -> Iterator[list[Sheet]]:
     """The ways to see the file as sheets: one, or for text one for each separator."""
     if data.startswith(b"PAR1"):
@@ -175,42 +152,11 @@ def _described_encoding(data: bytes) -> str:
     return "utf-8"
 
 
-def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo | None:
-    """The archive's one table, or None if the archive is itself a workbook."""
-    members = archive.infolist()
-    if any(re.match(r"xl/|content\.xml$", member.filename) for member in members):
-        _check_size(sum(member.file_size for member in members), MOST_WORKBOOK_BYTES)
-        return None
-    files = [m for m in members if not m.is_dir() and not m.filename.startswith("__MACOSX")]
-    # Downloads come with a checksum or a read-me beside the table.
-    files = [member for member in files if member.filename.lower().endswith(".csv")] or files
-    if len(files) != 1:
-        raise AeroVizError(f"it is a zip of {len(files)} files: unpack it and give the tables")
-    _check_size(files[0].file_size, MOST_BYTES)
-    return files[0]
-
-
-def _read_within_limit(stream: "IO[bytes] | gzip.GzipFile") -> bytes:
-    unpacked = io.BytesIO()
-    while block := stream.read(2**24):
-        _check_size(unpacked.tell() + len(block), MOST_BYTES)
-        unpacked.write(block)
-    return unpacked.getvalue()
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise AeroVizError(
-            f"unpacked, it is past the limit of {limit // 2**20:,} MiB for one table: "
-            "split it by month"
-        )
-
-
 def _workbook(data: bytes) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False) as book:
             return [
                 Sheet([list(map(_cell_text, row)) for row in sheet.to_python()], name)
                 for name in book.sheet_names

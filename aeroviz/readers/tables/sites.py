@@ -1,7 +1,9 @@
 """Which station each row belongs to, and what the table says about the stations."""
 
 import re
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -18,10 +20,17 @@ SITE_ROLES = ("station", *NAME_ROLES, "lat", "lon", "background")
 _YES = {"y", "yes", "true", "1", "10", "t", "是"}
 _LIMITS = {"lat": (-90, 90), "lon": (-180, 360)}
 _SAME_PLACE_KM = 2.0
+_FLOAT_CODE = re.compile(r"\d+\.0")
 
 
 def is_yes(text: str) -> bool:
     return key(text) in _YES
+
+
+@lru_cache(maxsize=16_384)
+def tidy(name: str) -> str:
+    """Without what saving may do to a name: a code turned float, an accent set apart."""
+    return unicodedata.normalize("NFC", name[:-2] if _FLOAT_CODE.fullmatch(name) else name)
 
 
 def identify(table: Table, lone_station: str, size: int) -> Column:
@@ -31,7 +40,7 @@ def identify(table: Table, lone_station: str, size: int) -> Column:
     if columns := table.plan.id_columns:
         parts = [table.cells.column(column, table.rows) for column in columns]
         padded = [
-            Column.repeating([text and text.zfill(width) for text in part.texts], part.codes)
+            Column.repeating([text and tidy(text).zfill(width) for text in part.texts], part.codes)
             for part, (_, width) in zip(parts, layout.station_parts, strict=False)
         ]
         stations = _joined(padded, "")
@@ -45,9 +54,7 @@ def identify(table: Table, lone_station: str, size: int) -> Column:
         ids = [re.sub(*layout.station_pattern, text) for text in stations.texts]
         stations = Column.repeating(ids, stations.codes)
     stations = _merged(stations)
-    return (
-        _apart_by_city(stations, table["city"]) if "city" in table and role != "city" else stations
-    )
+    return _apart_by_city(stations, table) if "city" in table and role != "city" else stations
 
 
 def describe(
@@ -66,11 +73,14 @@ def describe(
             columns.setdefault(heading if heading not in SITE_ROLES else f"{heading} (2)", column)
     for name, column in columns.items():
         cells = table.cells.column(column, table.rows)
-        if cells.texts == stations.texts and np.array_equal(cells.codes, stations.codes):
-            found[name] = cells.texts
+        if not any(cells.texts):
             continue
+        if cells.texts == stations.texts and np.array_equal(cells.codes, stations.codes):
+            found[name] = pd.array(stations.distinct, dtype="str")
+            continue
+        cells = _one_spelling(cells) if name == "city" else cells
         first = _first_rows(stations, cells.spread([bool(text) for text in cells.texts], bool))
-        texts = [cells.texts[cells.codes[row]] if row >= 0 else None for row in first]
+        texts = [tidy(cells.texts[cells.codes[row]]) if row >= 0 else None for row in first]
         found[name] = [is_yes(text or "") for text in texts] if name == "background" else texts
     return pd.DataFrame(found, index=pd.Index(stations.distinct, dtype="str", name="station"))
 
@@ -134,22 +144,32 @@ def _joined(parts: list[Column], separator: str) -> Column:
 
 
 def _merged(column: Column) -> Column:
-    """Texts that differed only in their padding, as one."""
-    places = {text: place for place, text in enumerate(dict.fromkeys(column.texts))}
-    if len(places) == len(column.texts):
+    """Texts that are the same once tidy, as one."""
+    texts = list(map(tidy, column.texts))
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    if len(places) == len(texts) and texts == column.texts:
         return column
-    return Column.repeating(
-        list(places), column.spread([places[t] for t in column.texts], np.int32)
-    )
+    return Column.repeating(list(places), column.spread([places[text] for text in texts], np.int32))
 
 
-def _apart_by_city(stations: Column, cities: Column) -> Column:
+def _one_spelling(column: Column) -> Column:
+    """Each city as most of its rows spell it."""
+    counts = np.bincount(column.codes, minlength=len(column.texts))
+    usual = {key(column.texts[place]): column.texts[place] for place in np.argsort(counts)}
+    return Column.repeating([usual[key(text)] for text in column.texts], column.codes)
+
+
+def _apart_by_city(stations: Column, table: Table) -> Column:
     """Two cities may each have a 'Railway Station'."""
-    count = len(cities.texts)
+    cities, count = table["city"], len(table["city"].texts)
     codes, pairs = pd.factorize(stations.codes.astype(np.int64) * count + cities.codes)
-    named = [(stations.texts[pair // count], cities.texts[pair % count]) for pair in pairs]
-    homes = Counter(name for name, _ in {(name, key(city)) for name, city in named if city})
-    if max(homes.values(), default=0) < 2:
+    if len(pairs) == len(stations.texts):
         return stations
-    ids = [f"{name}, {city}" if name and homes[name] > 1 else name for name, city in named]
+    named = [(stations.texts[pair // count], cities.texts[pair % count]) for pair in pairs]
+    homes, latitudes = defaultdict(set), defaultdict(set)
+    for (name, city), row in zip(named, np.unique(codes, return_index=True)[1], strict=True):
+        homes[name] |= {key(city)} - {""}
+        latitudes[name].add(table["lat"].text_at(row) if "lat" in table else city)
+    shared = {name for name in homes if name and min(len(homes[name]), len(latitudes[name])) > 1}
+    ids = [f"{name}, {city}" if name in shared else name for name, city in named]
     return _merged(Column.repeating(ids, codes))

@@ -17,7 +17,7 @@ def unstack(sheet: Sheet, unnamed: str) -> Sheet:
         cells = [cell.strip() for cell in row]
         if not any(cells):
             continue
-        is_data = bool(columns) and len(cells) > end and cells[begin][:1].isdigit()
+        is_data = bool(columns) and len(cells) > max(begin, end) and cells[begin][:1].isdigit()
         words = [] if is_data else list(map(key, cells))
         if is_data:
             stamps, city = [cells[begin], cells[end]], titles.get("city", "")
@@ -26,7 +26,7 @@ def unstack(sheet: Sheet, unnamed: str) -> Sheet:
             ]
         elif "fromdate" in words and "todate" in words:
             begin, end = words.index("fromdate"), words.index("todate")
-            columns = _columns(cells, above, end, titles.get("station") or unnamed)
+            columns = _columns(cells, above, {begin, end}, titles.get("station") or unnamed)
         elif len(filled := list(filter(None, cells))) == 2:
             titles[key(filled[0])] = filled[1]
         above = cells
@@ -34,14 +34,14 @@ def unstack(sheet: Sheet, unnamed: str) -> Sheet:
 
 
 def _columns(
-    header: list[str], above: list[str], end: int, stations: str
+    header: list[str], above: list[str], stamps: set[int], stations: str
 ) -> list[tuple[int, str, str]]:
     """The station and the quantity of each column."""
     # The names above the tables have lost the commas that those in the title block keep.
     titled = {key(name): name for name in re.split(r",\s{2,}", stations)}
-    names = above if not any(above[: end + 1]) else []
+    names = [] if any(above[column] for column in stamps if column < len(above)) else above
     station, columns = stations, []
-    for column in range(end + 1, len(header)):
+    for column in sorted(set(range(len(header))) - stamps):
         if column < len(names) and names[column]:
             station = titled.get(key(names[column]), names[column])
         columns.append((column, station, header[column]))

@@ -16,7 +16,7 @@ from aeroviz.readers.tables.units import conversion
 from aeroviz.readers.tables.words import Aliases, Quantity, is_index, quantity_named, split_unit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     """What a header says about the columns under it."""
 

@@ -12,6 +12,7 @@ from aeroviz.core.shapes import Stamp
 from aeroviz.readers.tables.cells import Column
 from aeroviz.readers.tables.dates import DAY, OFFSET, Stamps, offset_seconds, read_stamps
 from aeroviz.readers.tables.numbers import read_numbers
+from aeroviz.readers.tables.sites import tidy
 from aeroviz.readers.tables.table import Table
 from aeroviz.readers.tables.words import key, split_unit
 from aeroviz.readers.tables.zones import ZoneNeededError, utc_offsets, zone_in_heading
@@ -19,6 +20,7 @@ from aeroviz.readers.tables.zones import ZoneNeededError, utc_offsets, zone_in_h
 HOUR = 3600
 # China keeps one clock, three hours ahead of the sun in its far west.
 _FURTHEST_FROM_SUN = 3.5 * HOUR
+_STATIONS_THAT_SHOW_THE_STEP = 20
 _LEAD_UNITS = {"d": DAY, "day": DAY, "days": DAY, "min": 60, "minutes": 60}
 
 
@@ -81,7 +83,9 @@ def to_utc(table: Table, clock: Clock, series: np.ndarray) -> np.ndarray:
     zones = Column.repeating([in_heading or layout.timezone or ""], np.zeros(len(offset), np.int8))
     if not zones.texts[0] and "zone" in table:
         places = table["zone"]
-        known = [layout.zones.get(key(text), "") if layout.zones else text for text in places.texts]
+        known = [
+            layout.zones.get(key(tidy(text)), "") if layout.zones else text for text in places.texts
+        ]
         names = list(dict.fromkeys(known))
         zones = Column.repeating(names, places.spread([names.index(n) for n in known], np.int32))
     unplaced, offset = np.isnan(offset), offset.copy()
@@ -125,7 +129,7 @@ def averaging(
 
 
 def _spacing(table: Table, clock: Clock, series: np.ndarray) -> float:
-    few = series <= series.min(initial=np.iinfo(np.int32).max) + 20
+    few = series < _STATIONS_THAT_SHOW_THE_STEP
     order = np.lexsort((clock.wall[few], series[few]))
     gaps = np.diff(clock.wall[few][order])[np.diff(series[few][order]) == 0]
     if not (gaps := gaps[gaps > 0]).size:
@@ -169,7 +173,7 @@ def parse_interval(text: str) -> pd.Timedelta:
 def _stamps(table: Table, role: str) -> Stamps:
     layout = table.plan.layout
     return read_stamps(
-        table[role], table.heading(role), table.options.day_first, layout.day_first, layout.era
+        table[role], table.heading(role), table.options.day_first, layout.dates, layout.era
     )
 
 

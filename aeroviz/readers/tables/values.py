@@ -136,6 +136,7 @@ def _read(
         marks=layout.rejecting_marks,
         words=words.get(name),
         gap_codes=_GAP_CODES,
+        is_own_unit=lambda unit: {conversion(name, unit)} == set(conversions),
     )
     if units == ["K"] and np.fmax.reduce(numbers, initial=np.nan) < _COLDEST_KELVIN:
         values.refusals[name] = f"'{heading}' is not in kelvin: for °C, head it '{heading} (C)'"

@@ -61,6 +61,7 @@ _KNOWN = {
         for word in words.split()
     )
 }
+_SUMMARIES = "total totals sum mean average avg min max minimum maximum 合计 平均"
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
 _PM_WITH_SUFFIX = re.compile(r"(pm25|pm10|pm1)(?:concentration|conc|浓度)?([uμmn]gm3|i?aqi|index)?")
 
@@ -111,3 +112,8 @@ def quantity_named(heading: str, aliases: Aliases = ()) -> Quantity | None:
 
 def is_index(text: str) -> bool:
     return bool(re.search(r"aqi|index|指数|指標", key(text)))
+
+
+def is_remark(text: str) -> bool:
+    """Whether a row's first word marks it as a comment or a summary."""
+    return bool(re.match(r"#(?!\w+$)|```", text)) or key(text) in _SUMMARIES.split()

@@ -1,0 +1,243 @@
+"""`aeroviz new`, from files to scores."""
+
+import io
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import aeroviz
+from aeroviz.cases import findings
+from aeroviz.cases.draft import draft_case
+from aeroviz.core.errors import AeroVizError
+from tests.support.small_case import station_table, write_runs, write_table
+
+STARTS = pd.date_range("2022-01-02", periods=3)
+
+
+def write_wrfout(path, start, leads, pm25=50.0, nest=1, south=29.5, **attributes):
+    times = start + pd.to_timedelta(leads, "h")
+    lon, lat = np.meshgrid(109.5 + 0.5 * np.arange(7), south + 0.5 * np.arange(7))
+    plane, ones = ("Time", "south_north", "west_east"), np.ones((len(times), 7, 7), "float32")
+    fields = {
+        "Times": ("Time", np.array(times.strftime("%Y-%m-%d_%H:%M:%S"), "S19")),
+        "XLAT": (plane, ones * lat),
+        "XLONG": (plane, ones * lon),
+        "U10": (plane, ones, {"units": "m s-1"}),
+        "V10": (plane, ones, {"units": "m s-1"}),
+    }
+    if pm25 is not None:
+        volume = ("Time", "bottom_top", *plane[1:])
+        fields["PM2_5_DRY"] = (volume, ones[:, None] * pm25, {"units": "ug m^-3"})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    begun = f"{start:%Y-%m-%d_%H:%M:%S}"
+    about = {"SIMULATION_START_DATE": begun, "GRID_ID": nest, "MAP_PROJ": 6, **attributes}
+    xr.Dataset(fields, attrs=about).to_netcdf(path)
+
+
+def write_wrf_runs(folder, starts=STARTS, nest=1, **options):
+    for start in starts:
+        path = folder / f"{start:%Y%m%d%H}" / f"wrfout_d{nest:02}_{start:%Y-%m-%d_%H_%M_%S}"
+        write_wrfout(path, start, range(0, 49, 3), nest=nest, **options)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A workspace, as the current folder, with stations that always read 40."""
+    monkeypatch.chdir(tmp_path)
+    write_table(station_table(days=8).assign(pm25=40.0), tmp_path / "obs.csv")
+    return tmp_path
+
+
+def recipe(home, name="mine"):
+    return tomllib.loads((home / "data" / name / "case.toml").read_text("utf-8"))
+
+
+def bias(run_command, *options):
+    status, out, err = run_command("verify", "mine", "--period", "all", "--csv", *options)
+    assert status == 0, err
+    return pd.read_csv(io.StringIO(out)).groupby("model")["bias"].first()
+
+
+def test_wrfout_and_a_table_verify_and_tomorrow_is_picked_up(home, run_command):
+    write_wrf_runs(home / "runs")
+    (home / "runs" / "namelist.input").write_text("&time_control\n run_days = 2,\n/\n")
+    (home / "runs" / "map.png").write_bytes(b"\x89PNG\r\n\x1a\n\xff\xfe")
+    status, out, err = run_command("new", "mine", "obs.csv", "runs", "--timezone", "Asia/Shanghai")
+    assert (status, "WRF-Chem" in out, "namelist.input" in err) == (0, True, True), err
+    written = recipe(home)
+    assert [written[key] for key in ("timezone", "step", "horizon")] == [
+        "Asia/Shanghai",
+        "3h",
+        "48h",
+    ]
+    assert written["references"]["WRF-Chem"]["files"] == "../../runs/[0-9]*/wrfout_d01_[0-9]*"
+    assert bias(run_command)[["WRF-Chem", "persistence"]].tolist() == pytest.approx(
+        [10, 0], abs=1e-3
+    )
+    write_wrf_runs(home / "runs", STARTS[-1:] + pd.Timedelta(days=1))
+    case = aeroviz.open_case("mine")
+    assert len(case.references["WRF-Chem"].runs) == 4
+    assert case.grid.shape == (7, 7) and "u10" in case.inputs
+
+
+def test_nests_are_kept_apart(home, run_command):
+    write_wrf_runs(home / "runs", nest=1, pm25=45)
+    write_wrf_runs(home / "runs", nest=2, pm25=60)
+    write_wrf_runs(home / "runs", nest=3, pm25=90, south=31.3)
+    aeroviz.new("mine", ["obs.csv", "runs/*/wrfout*"])
+    assert list(recipe(home)["references"]) == ["WRF-Chem", "WRF-Chem-d01"]
+    assert "# [references.WRF-Chem-d03]" in (home / "data/mine/case.toml").read_text("utf-8")
+    assert bias(run_command)[["WRF-Chem", "WRF-Chem-d01"]].tolist() == pytest.approx(
+        [20, 5], abs=1e-3
+    )
+
+
+def test_one_frame_a_file_in_numbered_folders(home):
+    for number, start in enumerate(STARTS[:2], start=1):
+        for lead in range(0, 37, 6):
+            name = f"wrfout_d01_{start + pd.Timedelta(hours=lead):%Y-%m-%d_%H_%M_%S}"
+            write_wrfout(home / f"run{number}" / name, start, [lead])
+    case = aeroviz.new("mine", ".")
+    assert case.leads == (6, 12, 18, 24, 30, 36)
+    assert recipe(home)["references"]["WRF-Chem"]["files"] == "../../run*/wrfout_d01_[0-9]*"
+
+
+def test_two_experiments_are_two_references(home):
+    write_wrf_runs(home / "base")
+    write_wrf_runs(home / "fires")
+    case = aeroviz.new("mine", ".")
+    assert list(case.references) == ["WRF-Chem", "WRF-Chem-fires"]
+
+
+def test_names_of_references_and_roles_of_drivers(home):
+    write_wrf_runs(home / "toy", aeroviz_simulated=1)
+    write_wrf_runs(home / "met", pm25=None)
+    write_runs(home / "download.nc", STARTS, [6, 12], lambda start, lead: 30)
+    case = aeroviz.new("mine", home)
+    assert set(case.references) == {"CAMS", "Simulated-CTM"}
+    assert recipe(home)["drivers"]["weather"]["files"] == "../../met/[0-9]*/wrfout_d01_[0-9]*"
+
+
+def test_a_users_text_stays_text(home, run_command):
+    odd = home / "it's [a] #folder"
+    write_wrf_runs(odd)
+    name = 'My "best" run.v2]\\'
+    status, _, err = run_command("new", "mine", "obs.csv", "--reference", f"{name}={odd}")
+    assert status == 0, err
+    assert len(aeroviz.open_case("mine").references[name].runs) == 3
+
+
+def test_station_forecasts_with_and_without_starts(home, run_command):
+    table = station_table(days=8).assign(pm25=43.0)
+    write_table(table, home / "long.csv")
+    runs = [
+        table[(table["time"] - s).between("3h", "24h")].assign(start=s, pm25=47.0) for s in STARTS
+    ]
+    write_table(pd.concat(runs), home / "office.csv")
+    assert (
+        run_command("new", "mine", "obs.csv", "office.csv", "--reference", "Long=long.csv")[0] == 0
+    )
+    assert recipe(home)["observations"]["files"] == "../../obs.csv"
+    assert bias(run_command)[["office", "Long"]].tolist() == pytest.approx([7, 3], abs=1e-3)
+
+
+def test_daily_forecasts_meet_daily_observations(home, run_command):
+    days = pd.date_range("2022-01-01", periods=8)
+    rows = "".join(f"{day:%Y-%m-%d},A,30.5,110.5,40\n" for day in days)
+    (home / "daily.csv").write_text("date,station,lat,lon,pm25\n" + rows)
+    rows = "".join(
+        f"{s:%Y-%m-%d},{d:%Y-%m-%d},A,46\n" for s in STARTS for d in pd.date_range(s, periods=3)
+    )
+    (home / "office.csv").write_text("start,date,station,pm25\n" + rows)
+    case = aeroviz.new("mine", ["daily.csv", "office.csv"], timezone="Asia/Shanghai")
+    assert (case.daily, case.leads) == (True, (24, 48, 72))
+    assert bias(run_command)["office"] == pytest.approx(6, abs=1e-3)
+
+
+def test_an_analysis_alone_is_the_truth(home):
+    write_runs(
+        home / "cams.nc", pd.date_range("2022-01-01", periods=8, freq="12h"), [0], lambda *_: 30
+    )
+    case = aeroviz.new("mine", "cams.nc")
+    assert (case.truth, case.step, case.references, case.grid.shape) == ("grid", 12, {}, (5, 5))
+
+
+def test_a_glob_takes_in_no_file_that_was_not_given(home):
+    for day in ("20220101", "20220102", "20220201"):
+        write_table(station_table(first=day, days=1), home / f"day_{day}.csv")
+    write_table(station_table(days=1), home / "day_old.csv")
+    aeroviz.new("all", "day_2*.csv")
+    aeroviz.new("dated", sorted(home.glob("day_2*.csv")))
+    aeroviz.new("january", ["day_20220101.csv", "day_20220102.csv"])
+    files = [recipe(home, name)["observations"]["files"] for name in ("all", "dated", "january")]
+    assert files == ["../../day_2*.csv", "../../day_[0-9]*.csv", "../../day_2022010*.csv"]
+
+
+def test_few_of_many_files_are_read(home, monkeypatch):
+    text = (home / "obs.csv").read_text()
+    (home / "many").mkdir()
+    for day in pd.date_range("2020-01-01", periods=400):
+        (home / "many" / f"obs_{day:%Y%m%d}.csv").write_text(text)
+    opened, read = [], findings.read
+    monkeypatch.setattr(findings, "read", lambda *call: opened.append(call) or read(*call))
+    draft = draft_case("many")
+    assert len(draft.sources["observations"].files) == 400
+    assert len(opened) <= 10
+    assert (
+        len(draft.sites) == 4 and draft.grid.contains(draft.sites["lon"], draft.sites["lat"]).all()
+    )
+
+
+def test_a_recipe_is_replaced_only_on_request(home, run_command):
+    assert run_command("new", "mine", "obs.csv")[0] == 0
+    (path := home / "data" / "mine" / "case.toml").write_text("edited")
+    status, _, err = run_command("new", "mine", "obs.csv")
+    assert (status, "--force" in err, path.read_text()) == (2, True, "edited")
+    assert run_command("new", "mine", "obs.csv", "--force")[0] == 0
+    assert recipe(home)["format"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["mine", "bare.csv"], "--timezone"),
+        (["mine", "bare.csv", "--timezone", "UTC"], "have no position"),
+        (["mine", "obs.csv", "--timezone", "Beijing"], "not a time zone"),
+        (["mine", "obs.csv", "absent*.nc"], "absent*.nc: no such file"),
+        (["mine", "obs.csv", "junk.csv"], "junk.csv: it is not a format"),
+        (["mine", "coarse.csv"], "PM10 but no PM2.5"),
+        (["mine", "runs"], "none of the files holds observed PM2.5"),
+        (["mine", "obs.csv", "far"], "no station lies inside its grid"),
+        (["mine", "obs.csv", "--reference", "runs"], "NAME=FILES"),
+        (["../mine", "obs.csv"], "cannot name a case"),
+    ],
+)
+def test_refusals_name_their_cause_and_write_nothing(home, run_command, arguments, cause):
+    (home / "bare.csv").write_text("time,station,pm25\n2022-01-01 01:00,A,5\n")
+    (home / "coarse.csv").write_text("time,station,lat,lon,pm10\n2022-01-01T01Z,A,1,2,5\n")
+    (home / "junk.csv").write_text("a,b\n1,2\n")
+    write_wrf_runs(home / "runs", STARTS[:1])
+    write_wrf_runs(home / "far", STARTS[:1], south=50)
+    status, _, err = run_command("new", *arguments)
+    assert (status, cause in err, (home / "data").exists()) == (2, True, False), err
+
+
+def test_a_table_in_a_folder_is_never_skipped_for_want_of_an_answer(home):
+    (home / "more.csv").write_text("time,station,lat,lon,pm25\n01/02/2022 01:00Z,E,30,110,5\n")
+    with pytest.raises(AeroVizError, match=r"more\.csv.*day_first"):
+        aeroviz.new("mine", ".")
+    assert "E" in aeroviz.new("mine", ".", day_first=True).sites.index
+
+
+def test_real_taiwan_and_cams(home, real_data):
+    files = [*(real_data / "taiwan").glob("[AZ]*_2019.csv"), real_data / "taiwan-cams"]
+    case = aeroviz.new("mine", [*files, real_data / "taiwan" / "station_register.csv"])
+    assert (case.timezone, case.leads[-1], list(case.recipe.references)) == (
+        "Asia/Taipei",
+        72,
+        ["CAMS"],
+    )
+    assert "Zuoying" in set(case.sites["name_en"])
