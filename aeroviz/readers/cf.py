@@ -6,13 +6,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.variables import STATIC
 from aeroviz.readers import units
 from aeroviz.readers.cf_grid import locate, pressure_levels, surface_index, with_lone_cell
-from aeroviz.readers.clock import read_clock
+from aeroviz.readers.clock import DAY, read_clock, set_unbounded_interval
 from aeroviz.readers.dialects import CREDITS, standardise
 from aeroviz.readers.inventories import offer_inventory
 from aeroviz.readers.offer import Loader, Offer, Refused, Survey
@@ -52,6 +53,15 @@ def offer_cf(dataset: "xr.Dataset", options: ReadOptions, file_name: str) -> Off
     dataset, dialect = standardise(dataset)
     fields = CfFields(with_lone_cell(dataset))
     clock, placement = fields.clock, fields.placement
+    # A source's `variable` is for its own files: its archive uses our names, and gives its bounds.
+    archived = "aeroviz_format" in dataset.attrs
+    standard_names = {
+        name: _attribute(fields.named[name], "standard_name") for name in fields.named
+    }
+    found = find_species(standard_names, None if archived else options.variable)
+    notes = placement.notes
+    if found and clock.times.size and not (clock.interval or archived or options.interval):
+        notes += fields.infer_interval(next(iter(found.values()))[0], dialect)
     if dialect in CREDITS and clock.starts is not None and (clock.starts == clock.times).all():
         clock.starts = None  # an analysis, which the service files as a forecast of no length
     survey = Survey(
@@ -63,16 +73,12 @@ def offer_cf(dataset: "xr.Dataset", options: ReadOptions, file_name: str) -> Off
         stamp=clock.stamp,
         fields={},
         credit=CREDITS.get(dialect, ""),
-        notes=placement.notes,
+        notes=notes,
         nest=str(dataset.attrs.get("aeroviz_nest", "")),
     )
     offer = Offer(survey, dataset.attrs, fields.size, fields.weather(dialect))
-    # A source's `variable` is for its own files: its archive uses our names.
-    chosen = None if "aeroviz_format" in dataset.attrs else options.variable
-    standard_names = {
-        name: _attribute(field, "standard_name") for name, field in fields.named.items()
-    }
-    for species, candidates in find_species(standard_names, chosen).items():
+
+    for species, candidates in found.items():
         offer.loaders[species] = partial(fields.concentration, species, candidates, options.units)
         fields.used.update(
             name
@@ -99,7 +105,7 @@ class CfFields:
             if set(self.plane) <= set(field.dims) and field.dtype.kind in "iuf"
         }
         self.used: set[str] = set()
-        self.clock = read_clock(dataset, self.plane, any(map(_is_mean, self.named.values())))
+        self.clock = read_clock(dataset, self.plane)
         self.size = max(self.clock.times.size, 1) * math.prod(
             dataset.sizes[dim] for dim in self.plane
         )
@@ -147,6 +153,24 @@ class CfFields:
         if (levels := pressure_levels(field)) and levels[0] not in field.dims:
             field = field.expand_dims(levels[0])
         return self.read(field, factor)
+
+    def infer_interval(self, name: str, dialect: str) -> list[str]:
+        """Set the span of a PM field that has no time bounds. Returns a note if that is a guess."""
+        field, clock = self.named[name], self.clock
+        methods, label = _attribute(field, "cell_methods"), _attribute(field, "long_name").lower()
+        gaps = np.diff(np.unique(clock.times))
+        spacing = pd.Timedelta(gaps.min()) if gaps.size else None
+        dates_only = spacing == DAY and (clock.times == clock.times.astype("M8[D]")).all()
+        if named := re.search("(daily|monthly)[ -](mean|av)", label):
+            set_unbounded_interval(clock, DAY if named[1] == "daily" else 30 * DAY)
+        elif re.search(r"time: *mean", methods):
+            if spacing is None:
+                raise AeroVizError(f'{name} is a mean: say over how long, as interval = "1h"')
+            set_unbounded_interval(clock, spacing)
+        elif dialect == "cf" and dates_only and not methods and clock.starts is None:
+            set_unbounded_interval(clock, DAY)
+            return ['one value a date is taken for a daily mean; if not, set interval = "1h"']
+        return []
 
     def weather(self, dialect: str) -> dict[str, Loader]:
         loaders: dict[str, Loader] = {}
@@ -211,10 +235,3 @@ class CfFields:
 
 def _attribute(field: "xr.DataArray", name: str) -> str:
     return str(field.attrs.get(name, "")).strip()
-
-
-def _is_mean(field: "xr.DataArray") -> bool:
-    methods, label = _attribute(field, "cell_methods"), _attribute(field, "long_name").lower()
-    return bool(
-        re.search(r"time: *mean", methods) or re.search(r"(daily|monthly) (mean|av)", label)
-    )

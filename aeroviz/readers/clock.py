@@ -15,7 +15,7 @@ from aeroviz.readers.offer import NO_TIMES, check_size
 if TYPE_CHECKING:
     import xarray as xr
 
-DAY = pd.Timedelta(days=1)
+HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 _STARTS = (
     "forecast_reference_time",
     "start",
@@ -67,8 +67,7 @@ def decode_times(numbers: np.ndarray, attributes: Mapping[str, Any]) -> np.ndarr
         ) from error
 
 
-def read_clock(dataset: "xr.Dataset", plane: tuple[str, ...], averaged: bool) -> Clock:
-    """`averaged`: the fields say that they are means over time."""
+def read_clock(dataset: "xr.Dataset", plane: tuple[str, ...]) -> Clock:
     axes = {str(k): v for k, v in dataset.variables.items() if not set(v.dims) & set(plane)}
     start_name = _find(axes, "forecast_reference_time", _STARTS, _is_time)
     lead_name = _find(axes, "forecast_period", _LEADS, lambda axis: not _is_time(axis))
@@ -109,8 +108,6 @@ def read_clock(dataset: "xr.Dataset", plane: tuple[str, ...], averaged: bool) ->
     if bounds is not None:
         edges = bounds.set_dims({**dims, "edge": 2}).values.reshape(-1, 2)
         _set_bounded_interval(clock, edges.min(axis=1), edges.max(axis=1))
-    elif averaged:
-        _set_unbounded_interval(clock)
     return clock
 
 
@@ -173,11 +170,13 @@ def _set_bounded_interval(clock: Clock, opens: np.ndarray, closes: np.ndarray) -
             clock.times = closes
 
 
-def _set_unbounded_interval(clock: Clock) -> None:
-    """Means that do not say over what: the spacing; and a day is stamped by its own date."""
-    spacing = np.diff(np.unique(clock.times))
-    clock.interval = pd.Timedelta(spacing.min()) if spacing.size else DAY
-    if clock.interval >= DAY and clock.starts is None:
+def set_unbounded_interval(clock: Clock, interval: pd.Timedelta) -> None:
+    """For means without bounds. A day is stamped by its own date, an hour by its end."""
+    clock.interval = interval
+    midway = (
+        clock.times - clock.times.astype("datetime64[D]")
+    ) % interval.to_timedelta64() == interval / 2
+    if midway.all() and (interval <= HOUR or interval == DAY):
+        clock.times = clock.times + (interval / 2).to_timedelta64()
+    elif interval >= DAY and clock.starts is None:
         clock.stamp = "start"
-        if (pd.DatetimeIndex(clock.times).hour == 12).all():
-            clock.times = clock.times - np.timedelta64(12, "h")

@@ -13,7 +13,7 @@ from aeroviz.readers.cf import offer_cf
 from aeroviz.readers.cf_grid import at_stations
 from aeroviz.readers.inventories import is_meic, offer_meic
 from aeroviz.readers.ioapi import is_ioapi, offer_ioapi
-from aeroviz.readers.netcdf import NETCDF_LOCK, NETCDF_MAGIC, open_netcdf
+from aeroviz.readers.netcdf import HDF_MAGIC, NETCDF_LOCK, NETCDF_MAGIC, RawFile, open_netcdf
 from aeroviz.readers.offer import Refused, Request, Survey
 from aeroviz.readers.parts import GRIB_MAGIC, ZIP_MAGIC, grib_datasets, gridded_members, join
 from aeroviz.readers.wrf import is_wrf, offer_wrf
@@ -74,6 +74,12 @@ def _read_file(path: Path, name: str, request: Request) -> Survey | None:
         head = file.read(8)
     if not head:
         raise UnreadableFileError("the file is empty")
+    if head == HDF_MAGIC:
+        from aeroviz.readers.hdf import open_hdf
+
+        with NETCDF_LOCK, open_hdf(path) as stored:
+            if is_wrf(stored.variables):
+                return offer_wrf(stored, request).load(request)
     if head.startswith(NETCDF_MAGIC):
         return _read_netcdf(path, name, request)
     if head.startswith(GRIB_MAGIC):
@@ -101,8 +107,8 @@ def _read_member(path: Path, name: str, request: Request) -> Survey | None:
 
 def _read_netcdf(path: Path, name: str, request: Request) -> Survey | None:
     with open_netcdf(path) as dataset:
-        if is_wrf(dataset):
-            return offer_wrf(dataset, request.options).load(request)
+        if is_wrf({*dataset.dimensions, *dataset.variables}):
+            return offer_wrf(RawFile(dataset.__dict__, dataset.variables), request).load(request)
         if is_ioapi(dataset):
             return offer_ioapi(dataset, request.options).load(request)
         if is_meic(dataset):

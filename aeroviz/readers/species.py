@@ -19,13 +19,12 @@ _STANDARD = "mass_concentration_of_pm{}_(?:ambient|dry|dried)_aerosol(?:_particl
 def find_species(standard_names: Mapping[str, str], chosen: str | None) -> dict[str, list[str]]:
     """The fields that may hold each species, from {field: its CF standard name}."""
     found = {}
+    names = [name for name in standard_names if "pm" in name.lower()]
+    described = {name: standard for name, standard in standard_names.items() if standard}
     for species, size in _SIZES.items():
-        by_name = [name for name in standard_names if re.fullmatch(_TOTAL.format(size), bare(name))]
-        by_standard = [
-            name
-            for name, standard in standard_names.items()
-            if re.fullmatch(_STANDARD.format(size), standard)
-        ]
+        by_name = [name for name in names if re.fullmatch(_TOTAL.format(size), bare(name))]
+        pattern = _STANDARD.format(size)
+        by_standard = [name for name in described if re.fullmatch(pattern, described[name])]
         plain = [name for name in by_name if name == species]
         if candidates := plain or by_name or by_standard:
             found[species] = candidates

@@ -1,46 +1,43 @@
 """WRF's files: wrfout with or without chemistry, geo_em and wrfchemi."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aeroviz.core.errors import UnreadableFileError
-from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.variables import STATIC
 from aeroviz.readers.clock import decode_times
-from aeroviz.readers.inventories import wrfchemi_loaders
-from aeroviz.readers.offer import NO_TIMES, Offer, Survey, check_size
+from aeroviz.readers.inventories import NOT_A_CONCENTRATION, wrfchemi_loaders
+from aeroviz.readers.netcdf import RawFile, read_numbers
+from aeroviz.readers.offer import NO_TIMES, Offer, Request, Survey, check_size
 from aeroviz.readers.placing import Placement
 from aeroviz.readers.species import find_species
 from aeroviz.readers.wrf_fields import SOURCES, WrfFields
 from aeroviz.readers.wrf_grid import POSITIONS, place_wrf, positions
 
-if TYPE_CHECKING:
-    import netCDF4
-
 _PLANE = ("south_north", "west_east")
+_TIME = ("Time", "time", "XTIME", "Times")
 _NO_DATE = "0000-00-00"
 
 
-def is_wrf(dataset: "netCDF4.Dataset") -> bool:
-    return _PLANE[0] in dataset.dimensions or "XLAT" in dataset.variables
+def is_wrf(names: Container[str]) -> bool:
+    """From the names of a file's dimensions and variables."""
+    return _PLANE[0] in names or "XLAT" in names
 
 
-def offer_wrf(dataset: "netCDF4.Dataset", options: ReadOptions) -> Offer:
-    attributes = dataset.__dict__
-    mesh = positions(dataset)
+def offer_wrf(file: RawFile, request: Request) -> Offer:
+    attributes, options = file.attributes, request.options
+    mesh = positions(file)
     plane = mesh[1].dimensions[-2:] if mesh else _PLANE
-    time = next(
-        (dim for dim in ("Time", "time", "XTIME", "Times") if dim in dataset.dimensions), ""
-    )
-    rows, columns, frames = (
-        len(dataset.dimensions[dim]) if dim in dataset.dimensions else absent
-        for dim, absent in zip((*plane, time), (0, 0, 1), strict=True)
-    )
+    sizes = _sizes(file, plane)
+    time = next((dim for dim in _TIME if dim in sizes), "")
+    rows, columns, frames = sizes.get(plane[0], 0), sizes.get(plane[1], 0), sizes.get(time, 1)
     if not rows * columns:
         notes = Placement.nowhere("it has no grid").notes
         survey = Survey(format="wrfout", grid=None, times=NO_TIMES, fields={}, notes=notes)
@@ -49,43 +46,54 @@ def offer_wrf(dataset: "netCDF4.Dataset", options: ReadOptions) -> Offer:
         raise UnreadableFileError("it has no frame yet")
     check_size(frames * rows * columns)
 
-    placement = place_wrf(dataset, attributes, (rows, columns))
-    fields = WrfFields(dataset, plane, time, placement)
+    placement = place_wrf(file, (rows, columns))
+    fields = WrfFields(file, plane, time, frames, placement)
     nest = attributes.get("GRID_ID", attributes.get("grid_id"))
     survey = Survey(
         format="wrfout",
         grid=placement.grid,
-        times=_times(dataset, attributes, time, frames),
+        times=_times(file, time, frames),
         fields={},
         nest=f"d{int(nest):02d}" if nest is not None else "",
         notes=placement.notes,
     )
-    offer = Offer(survey, attributes, math.prod((frames, rows, columns)), fields.weather())
-    species = find_species(dict.fromkeys(fields.variables, ""), options.variable)
+    offer = Offer(survey, attributes, frames * rows * columns, fields.weather())
+    species = find_species(dict.fromkeys(file.variables, ""), options.variable)
     for name, candidates in species.items():
         offer.loaders[name] = partial(fields.concentration, name, candidates, options.units)
 
-    if "HGT_M" in fields.variables and not survey.times.size:
+    only_static = set(offer.loaders) <= set(STATIC)
+    if "HGT_M" in file.variables and not survey.times.size:
         survey.format = "geo_em"
-    elif set(offer.loaders) <= set(STATIC) and any(
-        name.startswith("E_") for name in fields.variables
-    ):
+    elif only_static and any(name.startswith("E_") for name in file.variables):
         survey.format = "wrfchemi"
-        survey.refusals["pm25"] = "it holds emission fluxes, not concentrations"
+        survey.refusals["pm25"] = NOT_A_CONCENTRATION
         offer.loaders = wrfchemi_loaders(fields)
     elif survey.times.size:
         _set_run(survey, attributes)
-    used = {*(name for names in species.values() for name in names), *sum(POSITIONS, ()), *SOURCES}
-    for name in fields.variables:
-        if name not in used:
+    used = {*chain(*species.values(), *POSITIONS), *SOURCES}
+    for name in file.variables if request.others else ():
+        if name not in used and fields.is_field(name):
             offer.others[name] = (fields.unit(name), partial(fields.surface, name))
     return offer
+
+
+def _sizes(file: RawFile, plane: tuple[str, ...]) -> dict[str, int]:
+    """The lengths of time and the plane, from as few variables as give them."""
+    sizes: dict[str, int] = {}
+    for name in chain(("Times", "XLAT", "XLAT_M"), file.variables):
+        variable = file.variables.get(name)
+        if variable is not None and (variable.ndim > 1 or name == "Times"):
+            sizes = dict(zip(variable.dimensions, variable.shape, strict=True)) | sizes
+        if sizes.keys() >= set(plane) and sizes.keys() & set(_TIME):
+            break
+    return sizes
 
 
 def run_start(attributes: Mapping[str, Any]) -> np.datetime64 | None:
     """START_DATE moves on at each restart, while the run and its rain go on."""
     for name in ("SIMULATION_START_DATE", "START_DATE"):
-        if not np.isnat(start := _parse([str(attributes.get(name, ""))])[0]):
+        if not np.isnat(start := _parse(str(attributes.get(name, "")))):
             return start
     return None
 
@@ -98,39 +106,34 @@ def _set_run(survey: Survey, attributes: Mapping[str, Any]) -> None:
         survey.notes.append("it has frames from before its run's start, so the start is ignored")
 
 
-def _times(
-    dataset: "netCDF4.Dataset", attributes: Mapping[str, Any], time: str, frames: int
-) -> np.ndarray:
-    variables = dataset.variables
-    if "Times" in variables and np.dtype(variables["Times"].dtype).kind in "SU":
-        variables["Times"].set_auto_chartostring(False)
-        stored = np.ma.filled(variables["Times"][...], b"")
-        texts = [b"".join(row).decode("latin-1") for row in stored.astype("S").reshape(frames, -1)]
-        if all(text.startswith(_NO_DATE) for text in texts):
-            return NO_TIMES
-        if np.isnat(times := _parse(texts)).any():
-            raise UnreadableFileError("a frame's time is blank or damaged")
-        return times
-    start = run_start(attributes)
-    for name in ("Times", time, "XTIME"):
-        if name in variables and variables[name].size == frames:
-            stated = variables[name].__dict__
-            if name == "XTIME" and start is not None and "since 2" not in stated.get("units", ""):
-                stated["units"] = f"minutes since {start.astype('datetime64[s]')}"
-            if " since " in stated.get("units", ""):
-                return decode_times(
-                    np.ma.filled(variables[name][...].astype(float), np.nan), stated
-                ).ravel()
+def _times(file: RawFile, time: str, frames: int) -> np.ndarray:
+    variables = file.variables
+    stored = np.ma.asarray(variables["Times"][...] if "Times" in variables else [])
+    if stored.dtype.kind in "SUO":
+        return _written_times(stored.data.astype("S").reshape(frames, -1))
+    start = run_start(file.attributes)
+    for name in filter(variables.__contains__, ("Times", time, "XTIME")):
+        unit = str(getattr(variables[name], "units", ""))
+        if name == "XTIME" and start is not None and not re.search(r"since \d", unit):
+            unit = f"minutes since {start.astype('datetime64[s]')}"
+        if " since " in unit and math.prod(variables[name].shape) == frames:
+            return decode_times(read_numbers(variables[name]).ravel(), {"units": unit})
     return NO_TIMES
 
 
-def _parse(texts: list[str]) -> np.ndarray:
-    times = np.full(len(texts), "NaT", "datetime64[ns]")
-    for at, text in enumerate(texts):
-        try:
-            times[at] = pd.Timestamp.fromisoformat(text.strip()[:19].replace("_", "T", 1)).as_unit(
-                "ns"
-            )
-        except ValueError:
-            continue
+def _written_times(characters: np.ndarray) -> np.ndarray:
+    texts = [b"".join(row).decode("latin-1") for row in characters]
+    if all(text.startswith(_NO_DATE) for text in texts):
+        return NO_TIMES
+    times = np.array([_parse(text) for text in texts])
+    if np.isnat(times).any():
+        raise UnreadableFileError("a frame's time is blank or damaged")
     return times
+
+
+def _parse(text: str) -> np.datetime64:
+    try:
+        moment = pd.Timestamp.fromisoformat(text.strip()[:19].replace("_", "T", 1))
+        return moment.as_unit("ns").to_datetime64()
+    except ValueError:
+        return np.datetime64("NaT", "ns")

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aeroviz.core.errors import UnreadableFileError
 from aeroviz.readers import atmosphere, units
-from aeroviz.readers.netcdf import read_numbers
+from aeroviz.readers.netcdf import RawFile, read_numbers
 from aeroviz.readers.offer import Loader, Refused, check_size
 from aeroviz.readers.placing import Placement, to_true_north, x_axis_angle
 from aeroviz.readers.species import check_not_coarse, only_candidate
-
-if TYPE_CHECKING:
-    import netCDF4
 
 # Ours: WRF's unit, and its names for the field.
 _AS_WRITTEN = {
@@ -34,15 +31,14 @@ _LOWEST_ETA = 0.97
 
 class WrfFields:
     def __init__(
-        self, dataset: "netCDF4.Dataset", plane: tuple[str, ...], time: str, placement: Placement
+        self, file: RawFile, plane: tuple[str, ...], time: str, frames: int, placement: Placement
     ) -> None:
-        self._dataset, self._time, self._placement = dataset, time, placement
-        self.frames = len(dataset.dimensions[time]) if time in dataset.dimensions else 1
-        self.variables = {
-            name: variable
-            for name, variable in dataset.variables.items()
-            if variable.ndim >= 2 and variable.dimensions[-2:] == plane
-        }
+        self.variables, self._attributes = file.variables, file.attributes
+        self._plane, self._time, self._frames, self._placement = plane, time, frames, placement
+
+    def is_field(self, name: str) -> bool:
+        variable = self.variables[name]
+        return variable.ndim >= 2 and variable.dimensions[-2:] == self._plane
 
     def weather(self) -> dict[str, Loader]:
         """A loader for each quantity that the file has the makings of."""
@@ -67,6 +63,8 @@ class WrfFields:
 
     def surface(self, name: str, level: int | slice = 0) -> np.ndarray:
         """(frame, y, x) at the lowest level, or summed over a slice of levels."""
+        if not self.is_field(name):
+            raise Refused(f"{name} does not lie along {' and '.join(self._plane)}")
         variable = self.variables[name]
         leading = variable.dimensions[:-2]
         values = read_numbers(
@@ -75,15 +73,17 @@ class WrfFields:
         if isinstance(level, slice):
             values = values.sum(tuple(at for at, dim in enumerate(leading) if dim != self._time))
         if values.ndim == 2:
-            values = np.repeat(values[None], self.frames, axis=0)
+            values = np.repeat(values[None], self._frames, axis=0)
+        if len(values) != self._frames:
+            raise UnreadableFileError(f"its last frame of {name} is not yet written")
         return self._placement.arrange(values)
 
     def concentration(self, species: str, candidates: list[str], stated: str | None) -> np.ndarray:
         name = only_candidate(species, candidates)
         description = str(getattr(self.variables[name], "description", ""))
         check_not_coarse(species, name, description)
-        eta = self._dataset.variables.get("ZNU")
-        if eta is not None and eta.size and 0 < read_numbers(eta).flat[0] < _LOWEST_ETA:
+        eta = self.variables.get("ZNU")
+        if eta is not None and all(eta.shape) and 0 < read_numbers(eta).flat[0] < _LOWEST_ETA:
             raise Refused(f"the surface level of {name} was cut off")
         unit = self.unit(name) or ("ug m-3" if name in _REGISTERED and not stated else "")
         if per_kg := re.fullmatch("([kmun]?g)kg-1(-?dryair)?", units.canonical(unit)):
@@ -120,7 +120,7 @@ class WrfFields:
 
     def _rain_total(self) -> np.ndarray:
         total = sum(map(self.surface, filter(self._has, ("RAINNC", "RAINC", "RAINSH"))))
-        bucket = float(getattr(self._dataset, "BUCKET_MM", -1))
+        bucket = float(self._attributes.get("BUCKET_MM", -1))
         if bucket > 0:
             if not self._has("I_RAINNC"):
                 raise Refused(
@@ -170,7 +170,8 @@ class WrfFields:
         needed = (base > np.minimum(65_000, base[0] - 15_000)).any(axis=(1, 2)).sum() + 1
         levels = int(np.clip(needed, 2, levels))
         frames = [
-            self._column_frame(partial(self._levels, frame=at), levels) for at in range(self.frames)
+            self._column_frame(partial(self._levels, frame=at), levels)
+            for at in range(self._frames)
         ]
         return {name: np.stack([frame[name] for frame in frames]) for name in frames[0]}
 

@@ -1,47 +1,42 @@
 """Where a WRF file's cells lie."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aeroviz.core.grid import LONLAT, Grid
-from aeroviz.readers.netcdf import read_numbers
+from aeroviz.readers.netcdf import RawFile, read_numbers
 from aeroviz.readers.offer import Refused, check_size
 from aeroviz.readers.placing import MODEL_SPHERE, Placement, place_axes, place_mesh, project
-
-if TYPE_CHECKING:
-    import netCDF4
 
 POSITIONS = (("XLONG", "XLAT"), ("XLONG_M", "XLAT_M"), ("lon", "lat"), ("longitude", "latitude"))
 
 
-def positions(dataset: "netCDF4.Dataset") -> tuple["netCDF4.Variable", "netCDF4.Variable"] | None:
-    variables = dataset.variables
+def positions(file: RawFile) -> tuple[Any, Any] | None:
+    variables = file.variables
     for lon, lat in POSITIONS:
         if lon in variables and lat in variables and variables[lat].ndim in (2, 3):
             return variables[lon], variables[lat]
     return None
 
 
-def place_wrf(
-    dataset: "netCDF4.Dataset", attributes: Mapping[str, Any], shape: tuple[int, int]
-) -> Placement:
+def place_wrf(file: RawFile, shape: tuple[int, int]) -> Placement:
     """By XLAT and XLONG where there are any: a crop leaves the attributes stale."""
+    attributes = file.attributes
     try:
         if attributes.get("MAP_PROJ") == 0:
             raise Refused("it is an idealised run")
         crs = _projection(attributes)
-        if not (found := positions(dataset)):
+        if not (found := positions(file)):
             return _from_attributes(attributes, crs, shape)
         lon, lat = found
         if lat.ndim == 2:
             return _place(read_numbers(lon), read_numbers(lat), crs, attributes)
-        corner = [read_numbers(axis, np.s_[:, 0, 0]) for axis in found] if len(lat) > 1 else [[0]]
-        if not any(np.ptp(track) > 0 for track in corner):
-            return _place(read_numbers(lon, 0), read_numbers(lat, 0), crs, attributes)
         first = _place(read_numbers(lon, 0), read_numbers(lat, 0), crs, attributes)
-        return _moving_nest(first, *corner)
+        corner = [read_numbers(axis, np.s_[:, 0, 0]) for axis in found if lat.shape[0] > 1]
+        moves = any(np.ptp(track) > 0 for track in corner)
+        return _moving_nest(first, *corner) if moves else first
     except Refused as reason:
         return Placement.nowhere(reason)
 

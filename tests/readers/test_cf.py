@@ -13,6 +13,7 @@ from aeroviz.core.shapes import ReadOptions, Stations
 from aeroviz.readers.recognise import read
 from tests.support.grids import cf, era5, ioapi, lambert_positions, save
 
+HOUR = pd.Timedelta(hours=1)
 HOURS = pd.date_range("2022-01-01", periods=3, freq="h")
 
 
@@ -167,6 +168,23 @@ def test_daily_means_are_never_instants(saved):
     found = saved(bounded)
     assert (found.interval, found.stamp) == (pd.Timedelta(days=1), "end")
     assert found.times[0] == np.datetime64("2022-01-02")
+
+
+def test_means_without_bounds(saved):
+    dates = cf(times=pd.date_range("2022-01-01", periods=3))
+    assert saved(dates).interval == pd.Timedelta(days=1) and "daily mean" in saved(dates).notes[0]
+    assert (saved(dates, interval="1h").interval, saved(dates, interval="1h").stamp) == (
+        HOUR,
+        "end",
+    )
+    centred = saved(cf(times=HOURS + HOUR / 2, cell_methods="time: mean"))
+    assert (centred.interval, centred.stamp, list(centred.times)) == (
+        HOUR,
+        "end",
+        list(HOURS + HOUR),
+    )
+    with pytest.raises(AeroVizError, match="say over how long"):
+        saved(cf(times=1, cell_methods="time: mean"))
 
 
 def test_era5_rain_is_one_hour_however_far_apart_its_stamps_are(saved):

@@ -17,7 +17,7 @@ from tests.support.grids import cf, ioapi, save, wrfout, write_meic
 
 BUILDERS = {"wrf": (wrfout, "PM2_5_DRY"), "cf": (cf, "pm25"), "cmaq": (ioapi, "PM25_TOT")}
 CLASSIC = ["NETCDF3_CLASSIC", "NETCDF3_64BIT", "NETCDF3_64BIT_DATA"]
-KINDS = [*BUILDERS, *CLASSIC, "meic", "zip"]
+KINDS = [*BUILDERS, *CLASSIC, "wrf4", "meic", "zip"]
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +27,7 @@ def folder(tmp_path_factory):
         save(build(), folder / kind, "NETCDF4" if kind == "cf" else "NETCDF3_64BIT")
     for file_format in CLASSIC:
         save(cf().rename(time="Time"), folder / file_format, file_format)
+    save(wrfout(), folder / "wrf4")
     write_meic(folder / "meic", {(40, 116): 1})
     with zipfile.ZipFile(folder / "zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(folder / "cf", "data.nc")
@@ -110,6 +111,13 @@ def test_a_frame_that_is_not_yet_written(tmp_path):
     dataset["Times"][1] = b""
     with pytest.raises(UnreadableFileError, match="blank"):
         read(save(dataset, tmp_path / "wrfout"))
+
+
+def test_a_field_that_lags_behind_its_times(tmp_path):
+    with netCDF4.Dataset(save(wrfout(), tmp_path / "wrfout"), "a") as file:
+        file["Times"][2] = np.array(list("2022-01-01_06:00:00"), "S1")
+    with pytest.raises(UnreadableFileError, match="not yet written"):
+        read(tmp_path / "wrfout")
 
 
 def test_a_missing_file_and_a_plain_folder(tmp_path):

@@ -6,9 +6,9 @@ from aeroviz.readers.recognise import read
 from tests.support.grids import EARTH, VOLUME, lambert_positions, save, with_surface, wrfout
 
 
-@pytest.fixture
-def saved(tmp_path):
-    return lambda dataset, **how: read(save(dataset, tmp_path / "any name"), **how)
+@pytest.fixture(params=["NETCDF4", "NETCDF3_64BIT"])
+def saved(tmp_path, request):
+    return lambda dataset, **how: read(save(dataset, tmp_path / "any name", request.param), **how)
 
 
 def rotated(pole_lat, pole_lon, stand_lon, centre_lon):
@@ -147,6 +147,22 @@ def test_humidity_matches_the_tables(saved):
     fields = saved(with_surface(wrfout(), T2=293.15, PSFC=1e5, Q2=0.00773)).fields
     np.testing.assert_allclose(fields["d2m"], 283.15, atol=0.05)
     np.testing.assert_allclose(fields["rh2"], 52.5, atol=0.1)
+
+
+def test_packed_values_are_unpacked_and_their_fill_is_missing(saved):
+    dataset = wrfout()
+    dataset["PM2_5_DRY"][0, 0, 0, 0] = np.nan
+    packing = {"dtype": "i2", "scale_factor": 0.01, "add_offset": 100.0, "_FillValue": -32767}
+    dataset["PM2_5_DRY"].encoding = packing
+    np.testing.assert_allclose(
+        saved(dataset).fields["pm25"], dataset["PM2_5_DRY"][:, 0], atol=0.006
+    )
+
+
+def test_one_frame_cut_out_with_its_time_dimension(saved):
+    found = saved(wrfout().isel(Time=1, bottom_top=0))
+    assert list(found.times) == [np.datetime64("2022-01-01T03")]
+    np.testing.assert_array_equal(found.fields["pm25"][0], wrfout()["PM2_5_DRY"][1, 0])
 
 
 def test_only_what_is_asked_for_is_read(saved):

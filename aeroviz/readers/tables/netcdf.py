@@ -36,7 +36,7 @@ def _read(dataset: xr.Dataset, options: ReadOptions, variables: Collection[str] 
     names = [str(name) for name in dataset.variables]
     layout = KNOWAIR if Header(names).has(KNOWAIR.marks) else PLAIN
     along, sites = _sites(dataset)
-    clock = read_clock(dataset, (along,), averaged=False)
+    clock = read_clock(dataset, (along,))
     if not clock.times.size:
         raise AeroVizError("it has stations but no time coordinate that is shared by them all")
     shape = {**clock.dims, along: len(sites)}
