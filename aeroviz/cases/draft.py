@@ -89,6 +89,8 @@ def draft_case(
             f"{outside:,} of {len(sites):,} stations lie outside the grid and are left out."
         )
     _check_references(truth, roles, sites, notes)
+    if truth.gridded and _spacing(truth) > 24:
+        notes.append("The analysis has frames more than a day apart, too few to verify forecasts.")
     step, horizon = _choose_leads(truth, list(roles.references.values()))
     timezone = options.timezone or _choose_zone(truth, notes)
     index = _NETWORK_INDICES.get(truth.format)

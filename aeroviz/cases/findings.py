@@ -24,7 +24,7 @@ _MOST_STATION_SAMPLES = 300
 _DATA_SUFFIXES = ".csv .tsv .dat .xls .xlsx .ods .parquet .gz .zip .nc .nc4 .ncf .grib .grib2 .zarr"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     """Files of one kind. Times, frames and sites are those of the files that were sampled."""
 

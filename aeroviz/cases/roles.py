@@ -9,7 +9,7 @@ import pandas as pd
 
 from aeroviz.cases.findings import Finding, joined
 from aeroviz.core.errors import AeroVizError
-from aeroviz.core.variables import EMISSIONS, STATIC, VARIABLES, WEATHER
+from aeroviz.core.variables import EMISSIONS, SPECIES, STATIC, VARIABLES, WEATHER
 
 _MODEL_NAMES = {
     "wrfout": "WRF-Chem",
@@ -58,14 +58,15 @@ def cast_grids(
     notes: list[str],
 ) -> None:
     """Add references and drivers. `named` holds the references that the user has named."""
-    taken = {id(finding) for finding in (*roles.observations, *roles.station_lists)}
-    rest = [finding for finding in findings if id(finding) not in taken]
+    taken = {*roles.observations, *roles.station_lists}
+    rest = [finding for finding in findings if finding not in taken]
     usable = []
     for finding in rest:
         if finding.variables and (finding.grid if finding.gridded else finding.leads.size):
             usable.append(finding)
         elif finding.gridded or not finding.variables:
-            notes.append(f"Left out: {finding.files[0]}: {_why_unusable(finding, 'pm25')}")
+            lacking = next((name for name in finding.refusals if name not in SPECIES), "pm25")
+            notes.append(f"Left out: {finding.files[0]}: {_why_unusable(finding, lacking)}")
 
     for name, parts in named.items():
         forecasts = [f for f in parts if f.has_pm and (f.grid or not f.gridded)]
@@ -92,7 +93,10 @@ def cast_grids(
         ("emissions", emissions),
         ("terrain", terrain),
     ):
-        ranked = sorted(_by_cover(choices, sites), key=lambda finding: finding.nest != main)
+        afar = [f for f in choices if len(sites) and not covered(f, sites)]
+        notes += [f"Left out, since no station lies inside its grid: {f.files[0]}" for f in afar]
+        near = [finding for finding in choices if finding not in afar]
+        ranked = sorted(_by_cover(near, sites), key=lambda finding: finding.nest != main)
         if ranked:
             roles.drivers[role] = ranked[0]
         notes += [

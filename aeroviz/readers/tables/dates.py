@@ -95,7 +95,11 @@ def _split(text: str) -> _Written | None:
     day = None
     if match := _STAMP.fullmatch(text):
         digits = match["compact"]
-        day = (digits[:4], digits[4:6], digits[6:]) if digits else match.group("a", "b", "c")
+        day = (
+            (digits[:4], digits[4:6], digits[6:])
+            if digits
+            else (match["a"], match["b"], match["c"])
+        )
     elif not (match := _CLOCK_ALONE.fullmatch(text)):
         return None
     if match["hour"] is None:

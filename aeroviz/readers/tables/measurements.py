@@ -115,12 +115,12 @@ def _rows_of_data(table: Table) -> tuple[Table, times.Clock]:
         return table, clock
     others, role, plan = table.where(undated), times.time_role(table), table.plan
     loaded = [c for c in (*plan.value_columns, *plan.quantities) if table.cells.has(c)]
-    suspect = np.zeros(int(undated.sum()), bool)
+    suspect: np.ndarray = np.zeros(int(undated.sum()), bool)
     if loaded:
         numbers = others.cells.block(loaded, others.rows)
         suspect = numbers.spread(
             [text.lstrip("+-")[:1].isdigit() for text in numbers.texts], bool
-        ).any(1)
+        ).max(axis=1)
     suspect |= others[role].spread([text[:1].isdigit() for text in others[role].texts], bool)
     for label in {role, "station", "name"} & plan.roles.keys():
         excused = [
@@ -203,9 +203,11 @@ def _unfold(
             _stations_across(plan)[1],
             count,
         )
-    stamps = {name: (array * 10**9).view("datetime64[ns]") for name, array in seconds.items()}
+    stamps: dict[str, np.ndarray] = {
+        name: (array * 10**9).view("datetime64[ns]") for name, array in seconds.items()
+    }
     stations = pd.Categorical.from_codes(codes, ids, validate=False)
-    flat = {name: array.ravel() for name, array in columns.items()}
+    flat: dict[str, np.ndarray] = {name: array.ravel() for name, array in columns.items()}
     return pd.DataFrame(
         {"time": stamps.pop("time"), "station": stations, **stamps, **flat}, copy=False
     )

@@ -51,7 +51,7 @@ def _read(dataset: xr.Dataset, options: ReadOptions, variables: Collection[str] 
     wanted = [name for name in offered if variables is None or name in variables]
     check_size(len(clock.times) * len(sites) * (len(wanted) + 1))
 
-    times, notes = clock.times, []
+    times, notes = clock.times, list[str]()
     if layout is KNOWAIR:
         times = _knowair_times(times, options, notes)
     interval = clock.interval or parse_interval(options.interval or "1h")

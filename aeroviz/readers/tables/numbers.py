@@ -51,7 +51,7 @@ def read_numbers(
     reasons: dict[int, str] = {}
     with_commas: dict[int, str] = {}
     others = np.flatnonzero(~is_plain)
-    for place, cell in zip(others, column.distinct.take(others).to_pylist(), strict=True):
+    for place, cell in zip(others.tolist(), column.distinct.take(others).to_pylist(), strict=True):
         text = _tidy(cell)
         if (typed := _WITH_UNIT.fullmatch(text)) and not marks and is_own_unit(typed[2]):
             text = typed[1]
@@ -71,7 +71,9 @@ def read_numbers(
             reasons[place] = WORDS
     if with_commas:
         _read_commas(with_commas, numbers, column.distinct, heading, highest)
-    for place in np.flatnonzero((numbers[:, None] == gap_codes).any(1) | (abs(numbers) > 1e19)):
+    for place in np.flatnonzero(
+        (numbers[:, None] == gap_codes).any(1) | (abs(numbers) > 1e19)
+    ).tolist():
         reasons[place] = GAP_CODE
     if reasons:
         counts = np.bincount(column.codes.ravel(), minlength=len(numbers))

@@ -96,7 +96,7 @@ class TextSheet(Sheet):
         if self._data.rstrip(b"\0").endswith((b"\n", b"\r")) or b"\0" in self._data[:4]:
             return
         last = self._data[max(self._data.rfind(b"\n"), self._data.rfind(b"\r")) + 1 :]
-        cells = next(self._reader([last.decode(self._encoding, errors="replace")]), [])
+        cells: list[str] = next(self._reader([last.decode(self._encoding, errors="replace")]), [])
         # A footnote is short too, but has words where a row has figures.
         if 0 < len(cells) < width and (len(cells) > 2 or cells[-1][:1].isdigit() or not cells[-1]):
             raise UnreadableFileError(
@@ -156,11 +156,11 @@ def _workbook(data: bytes) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             return [
                 Sheet([list(map(_cell_text, row)) for row in sheet.to_python()], name)
                 for name in book.sheet_names
-                for sheet in [book.get_sheet_by_name(name)]
+                for sheet in [book.get_sheet_by_name(name, load_merged_cells=False)]
             ]
     except CalamineError as error:
         raise UnreadableFileError(f"the workbook is cut short or damaged ({error})") from error

@@ -166,7 +166,7 @@ def _apart_by_city(stations: Column, table: Table) -> Column:
     if len(pairs) == len(stations.texts):
         return stations
     named = [(stations.texts[pair // count], cities.texts[pair % count]) for pair in pairs]
-    homes, latitudes = defaultdict(set), defaultdict(set)
+    homes, latitudes = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     for (name, city), row in zip(named, np.unique(codes, return_index=True)[1], strict=True):
         homes[name] |= {key(city)} - {""}
         latitudes[name].add(table["lat"].text_at(row) if "lat" in table else city)
