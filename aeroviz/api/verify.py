@@ -15,8 +15,9 @@ from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.cluster import Models
 from aeroviz.forecasting.external import Predictions
 from aeroviz.verification import analyses, saving
-from aeroviz.verification.comparison import Cluster, Comparison
+from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.selection import CLASSES, ClassBy, Selection
+from aeroviz.verification.source import Cluster
 from aeroviz.verification.tables import PERSISTENCE
 
 Names = str | Iterable[str]
@@ -61,7 +62,7 @@ def verify(
     `models` lists names, checkpoint files, and your own predictions as `{name: source}`, where a
     source is a DataArray, a NetCDF path, a function of (case, starts) or a `Predictions`.
     `predictions` takes the same sources and adds them to `models`, or to the default models.
-    `trained_on` and `hindcast` describe every source that is not a `Predictions`.
+    `trained_on` and `hindcast` describe the sources that do not say so themselves.
 
     `attrs` of the result holds `samples`, `sentences` and `notes`.
     """
@@ -167,10 +168,15 @@ class _Named:
     def _own(self, name: str, source: Any) -> None:
         if name in self.extra:
             raise AeroVizError(f"two of your predictions are called '{name}': name each one")
-        if isinstance(source, str | Path):
-            source = Path(source).absolute()  # Workers have their own current folder.
         if not isinstance(source, Predictions):
-            source = Predictions(source, self.trained_on, self.hindcast)
+            source = Predictions(source)
+        given = source.source
+        source = Predictions(
+            # Workers have their own current folder.
+            Path(given).expanduser().absolute() if isinstance(given, str | Path) else given,
+            source.trained_on or self.trained_on,
+            self.hindcast if source.hindcast is None else source.hindcast,
+        )
         self.extra[name] = source
         self.names.append(name)
 

@@ -15,6 +15,7 @@ from aeroviz.cli.common import (
     WorkspaceOption,
     note,
 )
+from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
 from aeroviz.core.errors import AeroVizError
 
 if TYPE_CHECKING:
@@ -22,7 +23,16 @@ if TYPE_CHECKING:
 
 Text = str | None
 Texts = list[str] | None
-_FOR_FILES_ONLY = ["rmse_low", "rmse_high", "mae_low", "mae_high", "rank", "table", "leads"]
+_FOR_FILES_ONLY = [
+    "rmse_low",
+    "rmse_high",
+    "mae_low",
+    "mae_high",
+    "rank",
+    "table",
+    "leads",
+    "truth",
+]
 _HEADINGS = {
     "yes": "Hindcasts, ranked apart because they saw the weather that followed:",
     "unknown": "Perhaps hindcasts, so ranked apart from the true forecasts:",
@@ -85,12 +95,8 @@ def command(
         Texts, _option("--where", "COLUMN=VALUE", "Only such stations; repeatable.")
     ] = None,
     held_out: Annotated[bool, typer.Option("--held-out", help="Only held-out stations.")] = False,
-    predictions: Annotated[
-        Texts, _option("--predictions", "NAME=FILE.nc", "Your own forecasts; repeatable.")
-    ] = None,
-    trained_on: Annotated[
-        Texts, _option("--trained-on", "FROM..TO", "What they were trained on; never scored.")
-    ] = None,
+    predictions: PredictionsOption = None,
+    trained_on: TrainedOnOption = None,
     hindcast: Annotated[
         bool | None,
         typer.Option("--hindcast/--true-forecast", help="Whether they saw later weather."),
@@ -108,10 +114,7 @@ def command(
     import aeroviz
     from aeroviz.core.spreadsheet import to_csv
 
-    filters: dict[str, list[str]] = {}
-    for column, value in _assignments(where, "--where", "COLUMN=VALUE"):
-        filters.setdefault(column, []).append(value)
-    own = [dict([pair]) for pair in _assignments(predictions, "--predictions", "NAME=FILE.nc")]
+    filters, own = _filters(where), named_predictions(predictions, trained_on)
     opened = aeroviz.open_case(case, workspace)
     table = aeroviz.verify(
         opened,
@@ -124,7 +127,6 @@ def command(
         threshold=threshold,
         intervals=intervals,
         predictions=own,
-        trained_on=trained_on or (),
         hindcast=hindcast,
         leads=_lead_range(leads),
         start_hours=_numbers(start_hours, "--start-hours"),
@@ -155,12 +157,14 @@ def command(
         print(_as_text(table, summary_only=out is not None and len(table) > 200))
 
 
-def _assignments(given: Texts, option: str, form: str) -> list[tuple[str, str]]:
-    pairs = [text.partition("=")[::2] for text in given or ()]
-    for text, (name, value) in zip(given or (), pairs, strict=True):
-        if not name or not value:
-            raise AeroVizError(f"{option} {text}: write it as {form}")
-    return [(name, value) for name, value in pairs]
+def _filters(given: Texts) -> dict[str, list[str]]:
+    filters: dict[str, list[str]] = {}
+    for text in given or ():
+        column, _, value = text.partition("=")
+        if not (column and value):
+            raise AeroVizError(f"--where {text}: write it as COLUMN=VALUE")
+        filters.setdefault(column, []).append(value)
+    return filters
 
 
 def _numbers(text: Text, option: str) -> list[int]:

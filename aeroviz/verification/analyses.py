@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.verification import cities, diagrams, fairmode, fields, papers, probability
@@ -75,6 +76,9 @@ def _scorecard(comparison: Comparison, request: Request) -> pd.DataFrame:
 def _maps(comparison: Comparison, request: Request) -> pd.DataFrame:
     lon, lat = comparison.case.grid.lonlat
     maps = score_maps(comparison, request.selection)
+    near = comparison.table(request.selection).places.reshape(lon.shape)
+    maps = maps.where(xr.DataArray(near, dims=("y", "x")))
+    maps["n"] = maps["n"].fillna(0).astype(np.int64)
     maps = maps.assign(lat=(("y", "x"), lat), lon=(("y", "x"), lon))
     table = maps[["lat", "lon", "n", "rmse", "bias", "r"]].to_dataframe(["model", "y", "x"])
     return labelled(comparison, table.reset_index())
@@ -143,7 +147,7 @@ ANALYSES = {
         lambda c, r: probability.reliability(
             c, r.selection, threshold=r.needed_threshold("reliability")
         ),
-        ("chance",),
+        ("bin",),
     ),
 }
 
@@ -183,7 +187,7 @@ def run(comparison: Comparison, analysis: Analysis, request: Request) -> pd.Data
         found, table.attrs = table.attrs, {}
         counted = found.get("sample") or sample(part, selection, by)
         leads = lead_span(counted.leads, counted.daily).replace("+", "")
-        tables.append(table.assign(table=len(tables) + 1, leads=leads))
+        tables.append(table.assign(table=len(tables) + 1, leads=leads, truth=counted.truth))
         samples.append(counted)
         sentences.append(found.get("sentence", ""))
         notes += found.get("notes", [])

@@ -3,7 +3,8 @@
 import copy
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,30 +15,23 @@ from aeroviz.cases.periods import Period
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.forecasting.catalog import Catalog
-from aeroviz.forecasting.cluster import Models, map_chunks
 from aeroviz.forecasting.forecaster import Forecaster
 from aeroviz.verification.pairs import Pairs, Query
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.slices import as_names, splits_sites
-from aeroviz.verification.source import Place, Source
+from aeroviz.verification.source import TASK, Cluster, Place, Source
 from aeroviz.verification.tables import PERSISTENCE, Plan, Table, plan
 
 Result = TypeVar("Result")
 By = str | Sequence[str]
 
-_TASK = "Scoring forecasts"
 _SECONDS_BETWEEN_PARTIALS = 1.5
 _RESULTS_KEPT = 8
+_PLANS_KEPT = 32
 
 
 class NoPairs(AeroVizError):
     """There is nothing to score; the text says why."""
-
-
-@dataclass(frozen=True)
-class Cluster:
-    scheduler: str
-    models: Models
 
 
 class Comparison:
@@ -59,13 +53,13 @@ class Comparison:
             species = forecasters[0].card.species if forecasters else case.species[0]
             forecasters = [Catalog(case, ".", species).get(PERSISTENCE), *forecasters]
         starts = case.starts(self.period) if starts is None else starts.sort_values().unique()
-        self.source = Source(case, forecasters, starts, starts_a_chunk, self.period)
+        self.source = Source(case, forecasters, starts, starts_a_chunk, self.period, cluster)
         self.cards = self.source.cards
         self.species = self.source.species
         self.focus: str | None = None
-        self._cluster = cluster
         self._filled = [0]  # shared with every view of this comparison
         self._limit: int | None = None
+        self._plans = lru_cache(_PLANS_KEPT)(partial(plan, self.source))
         self._results: dict[Hashable, Any] = {}
 
     @property
@@ -78,7 +72,8 @@ class Comparison:
             return
         place, chunks = self._place(selection, ()), self.source.chunks
         daily = selection.daily or self.case.daily
-        for done, chunk in enumerate(track(chunks, _TASK), start=1):
+        self.source.layout(daily)
+        for done, chunk in enumerate(track(chunks, TASK), start=1):
             self.source.observed(chunk, place, daily)
             for name in self.cards:
                 self.source.forecast(name, chunk, place, daily)
@@ -132,10 +127,7 @@ class Comparison:
         chunks = [c for c in self.source.chunks[: self._limit] if query.table.rows[c].any()]
         if not chunks:
             raise NoPairs("No forecast has been scored yet.")
-        if self._cluster is None:
-            return map_chunks(lambda chunk: work(query.pairs(self.source, chunk)), chunks, _TASK)
-        remote = _Remote(self._cluster.models, tuple(self.cards), query, work)
-        return map_chunks(remote, chunks, _TASK, self._cluster.scheduler)
+        return self.source.each_chunk(lambda source, at: work(query.pairs(source, at)), chunks)
 
     def add_up(
         self,
@@ -178,30 +170,8 @@ class Comparison:
             selection = replace(
                 selection, cities=(), columns=(), groups=(), stations=(), held_out=False
             )
-        return plan(self.source, selection, place, "lead" in as_names(by))
+        return self._plans(selection, place, "lead" in as_names(by))
 
     def _place(self, selection: Selection, by: By) -> Place:
         at_sites = selection.picks_sites or any(map(splits_sites, as_names(by)))
         return "sites" if at_sites or (selection.truth or self.case.truth) != "grid" else "grid"
-
-
-@dataclass
-class _Remote:
-    """What a worker runs: it opens the case and the models by name, once."""
-
-    models: Models
-    names: tuple[str, ...]
-    query: Query
-    work: Callable[[Pairs], Any]
-    source: Source | None = None
-
-    def __call__(self, chunk: slice) -> Any:
-        if self.source is None:
-            catalog = self.models.catalog
-            forecasters = [catalog.get(name) for name in self.names]
-            starts = self.query.table.layout.starts
-            self.source = Source(forecasters[0].case, forecasters, starts, kept_bytes=0)
-        return self.work(self.query.pairs(self.source, chunk))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "source": None}

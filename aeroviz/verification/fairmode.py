@@ -59,7 +59,7 @@ def fairmode(comparison: Comparison, selection: Selection = ALL) -> pd.DataFrame
 
 
 def quality_objective(comparison: Comparison, selection: Selection = ALL) -> pd.DataFrame:
-    """The indicators at the 90th-percentile station, of those with 75% coverage; 1 or less passes."""
+    """The indicators at the 90th-percentile station with 75% coverage; 1 or less passes."""
     stations = fairmode(comparison, selection)
     stations = stations[stations["coverage"] >= LEAST_COVERAGE]
     if stations.empty:

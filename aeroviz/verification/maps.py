@@ -12,7 +12,7 @@ from aeroviz.verification.score_table import NO_PAIRS, means_of, score_table
 from aeroviz.verification.scores import SCORES, terms_for
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.slices import split
-from aeroviz.verification.sums import Tally
+from aeroviz.verification.sums import Sums, Tally
 
 MAPPED = ("bias", "rmse", "r")
 # Sums kept for each lead make a new range of leads instant, if there are no more than this.
@@ -49,9 +49,9 @@ def score_maps(
     tally = Tally(terms, groups, dtype=np.float32)
     chosen = groups.row_labels["lead"].isin(wanted).to_numpy() if by else np.array([True])
 
-    def maps_from(totals: list[np.ndarray]) -> xr.Dataset:
+    def maps_from(totals: list[Sums]) -> xr.Dataset:
         shape = (len(terms), len(table.models), *case.grid.shape)
-        sums = dict(zip(terms, (chosen @ totals[0][:, :, 0]).reshape(shape), strict=True))
+        sums = dict(zip(terms, (chosen @ totals[0].whole()[:, :, 0]).reshape(shape), strict=True))
         means = means_of(tally, sums)
         values = {name: SCORES[name].formula(means).astype(np.float32) for name in MAPPED}
         values["n"] = sums["n"].round().astype(np.int64)

@@ -67,7 +67,7 @@ class Query:
         forecasts = {m: source.forecast(m, chunk, table.place, daily) for m in table.models}
         reported = source.observed(chunk, table.place, daily)
         unmatched = (reported, forecasts)
-        lacks = {name: table.lacks(name) for name in table.models}
+        lacks = table.lacks
         common = match(reported, list(forecasts.values()), list(lacks.values()))
         common[~table.rows[chunk]] = np.nan
         common[..., ~table.places] = np.nan
@@ -115,12 +115,15 @@ class CityMean:
     """The mean over exactly the stations of each city that are in the sample at that time."""
 
     def __init__(self, present: np.ndarray, cities: np.ndarray) -> None:
-        self.sites = np.flatnonzero(cities.any(axis=1))
-        self.present = present[..., self.sites]
-        self.members = cities[self.sites].astype(np.float64)
-        count = self.present @ self.members
+        city, self.sites = np.nonzero(cities.T)
+        self.firsts = np.flatnonzero(np.diff(city, prepend=-1))
+        self.present = np.take(present, self.sites, axis=-1)
+        count = self._by_city(self.present)
         self.count = np.where(count > 0, count, np.nan)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        values = np.where(self.present, values[..., self.sites], 0)
-        return (values @ self.members / self.count).astype(np.float32)
+        values = np.where(self.present, np.take(values, self.sites, axis=-1), 0)
+        return (self._by_city(values) / self.count).astype(np.float32)
+
+    def _by_city(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self.firsts, axis=-1, dtype=np.float64)

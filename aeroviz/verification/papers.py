@@ -46,7 +46,7 @@ def spatial_by_lead(comparison: Comparison, selection: Selection = ALL) -> pd.Da
 
 
 def bias_distribution(comparison: Comparison, selection: Selection = ALL) -> pd.DataFrame:
-    """The `share` of each class's pairs at each `error`, in bins of 5 µg/m³; the outer two are open.
+    """The `share` of each class's pairs at each `error`, in bins of 5; the outer two are open.
 
     Each row repeats its class's `n`, `bias`, and the share `beyond_15`. Classes follow
     `selection.class_by`.
@@ -90,7 +90,7 @@ def clean_against_polluted(
     threshold: float = POLLUTED_DAY,
     reference: str | None = None,
 ) -> pd.DataFrame:
-    """Scores of city means by lead `day`, on `days` when the city's observed mean was clean or not."""
+    """Scores of city means by lead `day`, on the city's clean and polluted `days`."""
     check_threshold(threshold, ())
     case = comparison.case
     if not selection.picks_sites:

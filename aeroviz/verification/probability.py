@@ -141,7 +141,11 @@ def reliability(
 
     def rows(model: int) -> pd.DataFrame:
         count, weight, chance, passed = sums[model]
-        columns = {"chance": ratio(chance, weight), "frequency": ratio(passed, weight)}
+        columns = {
+            "bin": np.arange(_RELIABILITY_BINS) / _RELIABILITY_BINS,
+            "chance": ratio(chance, weight),
+            "frequency": ratio(passed, weight),
+        }
         return pd.DataFrame(columns | {"n": count.astype(np.int64)})[count > 0]
 
     return by_model(comparison, models, rows)

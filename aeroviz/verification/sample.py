@@ -57,7 +57,7 @@ def counter(table: Table) -> Callable[[Pairs], Counter[str]]:
         left = table.rows[pairs.chunk][..., None] & table.places
         counts: Counter[str] = Counter()
         checks = {lacking: np.isfinite(observed)} | {
-            f"without a value from {name}": np.isfinite(values) | table.lacks(name)[:, None]
+            f"without a value from {name}": np.isfinite(values) | table.lacks[name][:, None]
             for name, values in forecasts.items()
         }
         for reason, passes in checks.items():
@@ -85,7 +85,7 @@ def sample_from(comparison: Comparison, table: Table, counts: Counter[str]) -> S
         ("that {} was trained or validated on", layout.unseen),
     ):
         for name in table.models:
-            failing = left & ~passes[name] & ~table.lacks(name)
+            failing = left & ~passes[name] & ~table.lacks[name]
             dropped[reason.format(name)] = int(failing.sum()) * int(table.places.sum())
             left &= ~failing
     dropped |= {reason: count for reason, count in counts.items() if reason != _PAIRS}

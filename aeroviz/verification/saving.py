@@ -49,7 +49,7 @@ def _as_dataset(table: pd.DataFrame, keys: Sequence[str], path: Path) -> xr.Data
         raise AeroVizError(f"{path}: these slices make too large an array; write a CSV instead")
     dataset = xr.Dataset(coords={name: np.array(list(labels)) for name, labels in order.items()})
     cells = tuple(pd.Index(order[name]).get_indexer(table[name]) for name in dims)
-    for name in table.columns.difference([*dims, *_FACTS, "table"], sort=False):
+    for name in table.columns.difference([*dims, *_FACTS, "table", "leads", "truth"], sort=False):
         is_text = table[name].dtype.kind == "O"
         gap = "" if is_text else 0 if name == "n" else np.nan
         values = np.full([len(order[dim]) for dim in dims], gap, dtype=object if is_text else None)

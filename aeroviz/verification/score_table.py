@@ -77,10 +77,10 @@ def score_query(
     totals, counts, *daily = comparison.add_up(
         query, tally, counter(query.table) if counted else _nothing, *([by_day] if by_day else [])
     )
-    sums = dict(zip(tally.terms, totals, strict=True))
+    sums = dict(zip(tally.terms, totals.whole(), strict=True))
     if "potential" in terms:  # It is measured from the observed mean, so it takes a second pass.
         second = replace(tally, terms=("potential",), centres=np.nan_to_num(Means(sums)["o"]))
-        sums["potential"] = comparison.add_up(query, second)[0][0]
+        sums["potential"] = comparison.add_up(query, second)[0].whole()[0]
     if compared:  # At a lead that the baseline lacks there is nothing to gain over.
         lacking = sums["n"][models.index(baseline)].sum(axis=0) == 0
         sums["baseline ee"] = np.where(lacking, np.nan, sums["baseline ee"])
@@ -88,7 +88,7 @@ def score_query(
     columns = {"n": sums["n"].round().astype(np.int64)}
     columns |= {name: SCORES[name].formula(means) for name in names}
     if daily:
-        columns |= _bounds(daily[0], means)
+        columns |= _bounds(daily[0].whole(), means)
     table = tidy(comparison, models, groups, columns, {"baseline": baseline} if compared else {})
     if daily and (table["gain_low"].isna() & table["gain"].notna()).any():
         notes.append(TOO_SHORT)

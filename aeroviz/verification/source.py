@@ -2,19 +2,22 @@
 
 import math
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from aeroviz.cases.case import Case
-from aeroviz.cases.periods import Period
-from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.cases.periods import Period, valid_times
+from aeroviz.forecasting.cluster import Models, map_chunks
+from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.verification import days
 from aeroviz.verification.layout import Layout
 
+Result = TypeVar("Result")
 Place = Literal["sites", "grid"]
 
 KEPT_BYTES = 600_000_000
@@ -22,7 +25,13 @@ KEPT_BYTES = 600_000_000
 _VALUES_A_CHUNK = 48_000_000
 _LEAST_CHUNKS = 12
 _FEW_STARTS = 8
-_STARTS_PROBED = 5
+TASK = "Scoring forecasts"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    scheduler: str
+    models: Models
 
 
 class Source:
@@ -35,6 +44,7 @@ class Source:
         starts: pd.DatetimeIndex,
         starts_a_chunk: int | None = None,
         period: Period | None = None,
+        cluster: Cluster | None = None,
         kept_bytes: int = KEPT_BYTES,
     ) -> None:
         self.case = case
@@ -42,10 +52,11 @@ class Source:
         self.cards = {name: forecaster.card for name, forecaster in self.forecasters.items()}
         self.species = forecasters[0].card.species
         self.starts, self._period = starts, period
-        self._starts_a_chunk = starts_a_chunk
+        self._starts_a_chunk, self._cluster = starts_a_chunk, cluster
         self._room = kept_bytes
         self._kept: dict[Hashable, np.ndarray] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
+        self._surveyed: dict[str, _Survey] | None = None
         self._layouts: dict[bool, Layout] = {}
         self._reach: dict[tuple[str, Place], np.ndarray] = {}
 
@@ -62,14 +73,70 @@ class Source:
         fitting = _VALUES_A_CHUNK // (places * len(self.case.leads) * arrays)
         return max(1, min(fitting, max(_FEW_STARTS, len(self.starts) // _LEAST_CHUNKS)))
 
+    def each_chunk(
+        self, work: Callable[["Source", slice], Result], chunks: Sequence[slice]
+    ) -> Iterator[Result]:
+        """`work` for each chunk in turn, on the cluster if there is one."""
+        if self._cluster is None:
+            return map_chunks(lambda chunk: work(self, chunk), chunks, TASK)
+        surveys = self._surveyed
+        remote = _Remote(self._cluster.models, tuple(self.cards), self.starts, surveys, work)
+        return map_chunks(remote, chunks, TASK, self._cluster.scheduler)
+
     def layout(self, daily: bool) -> Layout:
         if daily not in self._layouts:
-            self._layouts[daily] = Layout.of(self.case, self.cards, self.starts, self._runs, daily)
+            found = {name: survey.rows.any(axis=1) for name, survey in self._surveys.items()}
+            # A start that was never run, because the model was trained on it, still has a run.
+            runs = self._runs | {n: runs | self._seen_starts(n) for n, runs in found.items()}
+            cards = {name: self._card_in_effect(name) for name in self.cards}
+            self._layouts[daily] = Layout.of(self.case, cards, self.starts, runs, daily)
         return self._layouts[daily]
 
     @cached_property
     def _runs(self) -> dict[str, np.ndarray]:
         return {name: each.has_run(self.starts) for name, each in self.forecasters.items()}
+
+    def _seen_starts(self, name: str, chunk: slice = slice(None)) -> np.ndarray:
+        """The starts at which every lead lies in a period that the model has seen."""
+        card = self.cards[name]
+        valid = valid_times(self.starts[chunk], card.leads)
+        seen = np.zeros(valid.shape, dtype=bool)
+        for period in card.seen:
+            seen |= period.holds(valid)
+        return seen.all(axis=1)
+
+    @property
+    def _surveys(self) -> dict[str, "_Survey"]:
+        if self._surveyed is None:
+            self._surveyed = self._survey()
+        return self._surveyed
+
+    def _survey(self) -> dict[str, "_Survey"]:
+        """Predictions and station files may hold NaN for what they lack; only reading shows it."""
+        names = [
+            name
+            for name, card in self.cards.items()
+            if card.kind == "external" or (card.kind == "reference" and card.grid is None)
+        ]
+        place: Place = "grid" if self.case.truth == "grid" else "sites"
+
+        def look(source: Source, chunk: slice) -> list[tuple[np.ndarray, np.ndarray]]:
+            finite = (np.isfinite(source.forecast(name, chunk, place, False)) for name in names)
+            return [(each.any(axis=2), each.any(axis=(0, 1))) for each in finite]
+
+        surveys = {}
+        parts = zip(*self.each_chunk(look, self.chunks), strict=True) if names else ()
+        for name, part in zip(names, parts, strict=True):
+            rows, places = zip(*part, strict=True)
+            surveys[name] = _Survey(np.concatenate(rows), place, np.any(places, axis=0))
+        return surveys
+
+    def _card_in_effect(self, name: str) -> Card:
+        card, survey = self.cards[name], self._surveys.get(name)
+        if survey is None or not survey.rows.any():
+            return card
+        held = np.array(self.case.leads)[survey.rows.any(axis=0)]
+        return replace(card, leads=tuple(held.tolist()))
 
     @cached_property
     def covered(self) -> np.ndarray:
@@ -90,15 +157,11 @@ class Source:
     def _find_reach(self, name: str, place: Place) -> np.ndarray:
         card, case = self.cards[name], self.case
         lon, lat = case.grid.lonlat if place == "grid" else (case.sites["lon"], case.sites["lat"])
+        survey = self._surveys.get(name)
+        if survey is not None and survey.place == place and survey.places.any():
+            return survey.places
         if card.grid is not None:
             return card.grid.contains(lon, lat).ravel()
-        runs = self.starts[self._runs[name]]
-        if place == "sites" and card.kind in ("reference", "external") and len(runs):
-            # Forecasts made elsewhere for a few stations do not say which; some runs show it.
-            spread = np.unique(np.linspace(0, len(runs) - 1, _STARTS_PROBED).astype(int))
-            found = np.isfinite(self.forecasters[name].at_sites(runs[spread])).any(axis=(0, 1))
-            if found.any():
-                return found
         return np.ones(np.size(lon), dtype=bool)
 
     def observed(self, chunk: slice, place: Place, daily: bool) -> np.ndarray:
@@ -116,9 +179,8 @@ class Source:
         return self._keep((None, chunk.start, place, daily), make)
 
     def forecast(self, name: str, chunk: slice, place: Place, daily: bool) -> np.ndarray:
-        card = self.cards[name]
-
         def by_day() -> np.ndarray:
+            card = self._card_in_effect(name)
             members = days.day_members(self.case, card, self.starts[chunk])
             own_leads = np.isin(self.case.leads, card.leads)
             return days.day_means(self.forecast(name, chunk, place, False)[:, own_leads], members)
@@ -153,7 +215,7 @@ class Source:
         shape: tuple[int, ...],
     ) -> np.ndarray:
         """Runs only the starts that can be scored, and leaves the other rows NaN."""
-        wanted = self._runs[name][chunk] & self.layout(False).unseen[name][chunk].any(axis=1)
+        wanted = self._runs[name][chunk] & ~self._seen_starts(name, chunk)
         own_leads = np.isin(self.case.leads, self.cards[name].leads)
         if not wanted.any():
             return np.full((len(wanted), len(own_leads), *shape), np.nan, dtype=np.float32)
@@ -177,3 +239,33 @@ class Source:
                 self._room -= values.nbytes
                 self._kept[key] = values
             return values
+
+
+@dataclass(frozen=True)
+class _Survey:
+    rows: np.ndarray  # (start, lead), true where the model has a value at some place
+    place: Place
+    places: np.ndarray
+
+
+@dataclass
+class _Remote:
+    """What a worker runs: it opens the case and the models by name, once."""
+
+    models: Models
+    names: tuple[str, ...]
+    starts: pd.DatetimeIndex
+    surveys: dict[str, _Survey] | None
+    work: Callable[[Source, slice], Any]
+    source: Source | None = None
+
+    def __call__(self, chunk: slice) -> Any:
+        if self.source is None:
+            forecasters = [self.models.catalog.get(name) for name in self.names]
+            source = Source(forecasters[0].case, forecasters, self.starts, kept_bytes=0)
+            source._surveyed = self.surveys or {}
+            self.source = source
+        return self.work(self.source, chunk)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "source": None}

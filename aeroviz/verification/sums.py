@@ -11,7 +11,7 @@ from aeroviz.verification.selection import CLASSES
 from aeroviz.verification.slices import Split
 
 # Few enough values that every step of a block finds them in the processor's cache.
-_BLOCK = 32_768
+_BLOCK = 65_536
 
 
 class Observed:
@@ -93,6 +93,30 @@ TERMS: dict[str, Callable[[Block], Factors]] = {
 _OF_OBSERVATIONS = ("n", "weight", "o", "oo", "observed events")
 
 
+@dataclass
+class Sums:
+    """(term, model, class, row group, place group), of only the row groups that were met.
+
+    A chunk meets few of a year's starts or dates, and must not cost as much as all of them.
+    """
+
+    values: np.ndarray
+    groups: np.ndarray
+    group_count: int
+
+    def whole(self) -> np.ndarray:
+        if len(self.groups) < self.group_count:
+            values = np.zeros((*self.values.shape[:3], self.group_count, self.values.shape[4]))
+            values[:, :, :, self.groups] = self.values
+            self.values, self.groups = values, np.arange(self.group_count)
+        return self.values
+
+    def __iadd__(self, other: "Sums") -> "Sums":
+        met = slice(None) if len(other.groups) == self.group_count else other.groups
+        self.whole()[:, :, :, met] += other.values
+        return self
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     """Turns pairs into sums by (term, model, class, row group, place group)."""
@@ -105,15 +129,13 @@ class Tally:
     # Single precision spans one block at most; blocks are always added in double.
     dtype: type[np.floating] = np.float64
 
-    def __call__(self, pairs: Pairs) -> np.ndarray:
-        sums = np.zeros((len(self.terms), len(pairs.forecasts), *self.split.shape))
+    def __call__(self, pairs: Pairs) -> "Sums":
         codes = self.split.row_codes[pairs.chunk].ravel()
         groups = np.unique(codes[codes >= 0])
         class_by = self.split.class_by
-        for position in range(self.split.shape[0]):
-            part = pairs.in_class(CLASSES[position], class_by) if class_by else pairs
-            sums[:, :, position, groups] = self._add_up(part, position, codes, groups)
-        return sums
+        parts = (pairs.in_class(name, class_by) for name in CLASSES) if class_by else [pairs]
+        sums = [self._add_up(part, position, codes, groups) for position, part in enumerate(parts)]
+        return Sums(np.stack(sums, axis=2), groups, len(self.split.row_labels))
 
     def _add_up(
         self, pairs: Pairs, class_position: int, codes: np.ndarray, groups: np.ndarray
@@ -167,7 +189,9 @@ def sum_values(split: Split, pairs: Pairs, values: dict[str, np.ndarray]) -> np.
     parts = [pairs.in_class(name, class_by) for name in CLASSES] if class_by else [pairs]
     # The value stands in for the observation, and is NaN wherever that is.
     standing = ({m: values[m] + 0 * part.observed[m] for m in values} for part in parts)
-    return np.concatenate([tally(replace(pairs, observed=each)) for each in standing], axis=2)
+    return np.concatenate(
+        [tally(replace(pairs, observed=each)).whole() for each in standing], axis=2
+    )
 
 
 def _taker(

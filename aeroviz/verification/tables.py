@@ -33,15 +33,17 @@ class Table:
     def selected(self) -> np.ndarray:
         return self.layout.selected(self.selection)
 
-    def lacks(self, name: str) -> np.ndarray:
-        """The leads at which a model sits out, and does not shrink the others' sample."""
-        return ~self.layout.has_lead[name].any(axis=0) & self.each_lead
+    @cached_property
+    def lacks(self) -> dict[str, np.ndarray]:
+        """The leads at which each model sits out, and does not shrink the others' sample."""
+        has_lead = self.layout.has_lead
+        return {name: ~has_lead[name].any(axis=0) & self.each_lead for name in self.models}
 
     @cached_property
     def rows(self) -> np.ndarray:
         rows = self.selected.copy()
         for name in self.models:
-            rows &= self.layout.usable(name) | self.lacks(name)
+            rows &= self.layout.usable(name) | self.lacks[name]
         return rows
 
     @property
@@ -140,8 +142,10 @@ def _why_apart(source: Source, name: str, main: Table) -> str:
     layout, rows = main.layout, main.rows
     if source.cards[name].daily and not layout.daily:
         return f"{name} gives daily means, which pair only with days, so it has its own table."
+    has_lead = layout.has_lead[name]
+    sits_out = ~has_lead.any(axis=0) & main.each_lead
     shares = {
-        "lacks most of the leads of": (layout.has_lead[name] | main.lacks(name))[rows].mean(),
+        "lacks most of the leads of": (has_lead | sits_out)[rows].mean(),
         "lacks most of the starts of": layout.has_run[name][rows].mean(),
         "was trained or validated on most of": layout.unseen[name][rows].mean(),
         "lacks most of the places of": source.reach(name, main.place)[main.places].mean(),

@@ -1,0 +1,86 @@
+"""`--scheduler`, on a cluster of processes on this machine."""
+
+import os
+import signal
+import socket
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+import aeroviz
+from aeroviz.cases.periods import valid_times
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.progress import reporting
+from aeroviz.forecasting import cluster as cluster_module
+from aeroviz.forecasting.cluster import Models, map_chunks
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_a_worker_opens_the_models_once(client, case, workspace):
+    models = Models(case.recipe_path, workspace)
+
+    def opened(_):
+        return os.getpid(), id(models.catalog.get("persistence"))
+
+    found = set(map_chunks(opened, range(20), "", client.scheduler.address))
+    workers = {process for process, _ in found}
+    assert len(found) == len(workers)
+    assert os.getpid() not in workers
+
+
+def test_a_workers_error_reaches_the_user(client):
+    def refuse(chunk):
+        raise AeroVizError(f"chunk {chunk} is bad")
+
+    with pytest.raises(AeroVizError, match="chunk 0 is bad"):
+        list(map_chunks(refuse, range(3), "", client.scheduler.address))
+
+
+def test_a_silent_scheduler_is_reported(monkeypatch):
+    monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        with pytest.raises(AeroVizError, match="no Dask scheduler answers"):
+            list(map_chunks(abs, range(3), "", address))
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_the_cluster_gives_the_same_scores(client, case, workspace, killed):
+    def halved(case, starts):
+        values = case.observed("pm25", valid_times(starts, case.leads)) / 2
+        places = case.sites.index.to_numpy(str)
+        return xr.DataArray(values, {"start": starts, "lead": list(case.leads), "station": places})
+
+    def verify(**options):
+        models = ["yesterday", {"own": halved}]
+        return aeroviz.verify(
+            case, "all", models, "city", daily=True, workspace=workspace, **options
+        )
+
+    victims = list(client.run(os.getpid).values())[:killed]
+    passes = []
+
+    def kill_midway(task, done, total):
+        passes.extend([task] if done == 2 else [])
+        if victims and len(passes) == 2:  # The first pass only finds what the predictions cover.
+            os.kill(victims.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    expected = verify()
+    with reporting(kill_midway):
+        found = verify(scheduler=client.scheduler.address)
+    assert not victims
+    pd.testing.assert_frame_equal(found, expected)
+    assert found.attrs == expected.attrs
