@@ -40,8 +40,14 @@ def matching(patterns: Iterable[str], folder: Path) -> list[Path]:
         # Path.glob takes no absolute pattern.
         names = glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
         paths = [folder / name for name in sorted(names)]
-        found += [path for path in paths if path.is_file() or path.suffix == ".zarr"]
+        found += [path for path in paths if path.is_file() or _is_zarr(path)]
     return list(dict.fromkeys(path.resolve() for path in found))
+
+
+def _is_zarr(folder: Path) -> bool:
+    from aeroviz.readers.recognise import is_zarr
+
+    return is_zarr(folder)
 
 
 def archive_folder(recipe_path: Path, label: str) -> Path:

@@ -8,31 +8,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from aeroviz.cases.cf_output import TIME_ENCODING, map_coordinates, variable_attributes
 from aeroviz.cases.periods import valid_times
+from aeroviz.cases.record import local_day_ends
 from aeroviz.core.files import atomic
-from aeroviz.core.grid import LONLAT, Grid
-from aeroviz.core.variables import VARIABLES
 from aeroviz.core.version import __version__
 from aeroviz.forecasting.forecaster import Forecaster
 from aeroviz.readers.netcdf import NETCDF_LOCK
-
-_STANDARD_NAME = "mass_concentration_of_{}_ambient_aerosol_particles_in_air"
-_CF_SPECIES = {"pm1": "pm1", "pm25": "pm2p5", "pm10": "pm10"}
-_LATITUDE = {"standard_name": "latitude", "units": "degrees_north"}
-_LONGITUDE = {"standard_name": "longitude", "units": "degrees_east"}
-_TIME_ENCODING = {"units": "minutes since 1970-01-01", "calendar": "standard", "dtype": "int64"}
 
 
 def forecast_dataset(forecaster: Forecaster, starts: pd.DatetimeIndex) -> xr.Dataset:
     """The forecast on the model's grid (the case's, if it has none) and at the case's sites."""
     card, case = forecaster.card, forecaster.case
     predicted = forecaster.predict(starts)
-    dataset, place, mapping = _map_coordinates(card.grid or case.grid)
-    described = {
-        "standard_name": _STANDARD_NAME.format(_CF_SPECIES[card.species]),
-        "long_name": f"{VARIABLES[card.species].label} at the surface",
-        "units": "ug m-3",
-    }
+    dataset, place, mapping = map_coordinates(card.grid or case.grid)
+    described = variable_attributes(card.species)
     fields = predicted if card.grid else forecaster.on_grid(starts)
     dataset[card.species] = (("start", "lead", *place), fields, described | mapping)
     if card.quantiles and card.grid:
@@ -59,27 +49,22 @@ def forecast_dataset(forecaster: Forecaster, starts: pd.DatetimeIndex) -> xr.Dat
         lead=("lead", list(card.leads), {"standard_name": "forecast_period", "units": "hours"}),
         time=(("start", "lead"), valid_times(starts, card.leads), {"standard_name": "time"}),
     )
+    if card.daily:
+        dataset = _with_day_bounds(dataset, card.species, case.timezone)
     return dataset.assign_attrs(_provenance(forecaster))
 
 
-def _map_coordinates(grid: Grid) -> tuple[xr.Dataset, tuple[str, str], dict[str, str]]:
-    if grid.crs == LONLAT:
-        axes = {"lat": ("lat", grid.y, _LATITUDE), "lon": ("lon", grid.x, _LONGITUDE)}
-        return xr.Dataset(coords=axes), ("lat", "lon"), {}
-    import pyproj
-
-    crs, (lon, lat) = pyproj.CRS(grid.crs), grid.lonlat
-    x_axis, y_axis = sorted(crs.cs_to_cf(), key=lambda axis: axis["axis"])
-    dataset = xr.Dataset(
-        {"crs": ((), 0, crs.to_cf())},
-        coords={
-            "y": ("y", grid.y, y_axis),
-            "x": ("x", grid.x, x_axis),
-            "lat": (("y", "x"), lat, _LATITUDE),
-            "lon": (("y", "x"), lon, _LONGITUDE),
-        },
-    )
-    return dataset, ("y", "x"), {"grid_mapping": "crs", "crs": grid.crs}
+def _with_day_bounds(dataset: xr.Dataset, species: str, timezone: str) -> xr.Dataset:
+    """Without its bounds, a daily mean would be read back as an instant."""
+    valid = dataset["time"].to_numpy()
+    # `local_day_ends` takes a mean's day from twelve hours before its stamp.
+    ends = local_day_ends(valid.ravel() + np.timedelta64(690, "m"), timezone)
+    begins = local_day_ends(ends - np.timedelta64(24, "h"), timezone)
+    bounds = np.stack([begins, ends], axis=-1).reshape(*valid.shape, 2)
+    dataset["time"].attrs["bounds"] = "time_bounds"
+    for name in {species, f"{species}_at_stations"} & set(dataset):
+        dataset[name].attrs["cell_methods"] = "time: mean"
+    return dataset.assign(time_bounds=(("start", "lead", "edge"), bounds))
 
 
 def _provenance(forecaster: Forecaster) -> dict[str, object]:
@@ -91,8 +76,9 @@ def _provenance(forecaster: Forecaster) -> dict[str, object]:
         "title": f"{'Simulated: ' if simulated else ''}{card.name} forecast for {case.title}",
         "source": f"AeroViz {__version__}",
         "model": card.name,
-        "comment": card.description + (" Values are means of local days." if card.daily else ""),
+        "comment": card.description,
         "hindcast": {True: "yes", False: "no", None: "unknown"}[card.hindcast],
+        "averaging": "local day" if card.daily else "none",
         "interpolated": "yes" if card.interpolated else "no",
         "aeroviz_simulated": int(simulated),
         "trained_on": json.dumps([[f"{b.start:%FT%RZ}", f"{b.end:%FT%RZ}"] for b in blocks]),
@@ -110,7 +96,7 @@ def write_forecasts(chunks: Iterable[xr.Dataset], target: Path) -> None:
                 if not scratch.exists():
                     arrays = [name for name in chunk.data_vars if "start" in chunk[name].dims]
                     encoding = {name: {"zlib": True, "complevel": 1} for name in arrays}
-                    times = {"start": _TIME_ENCODING, "time": _TIME_ENCODING}
+                    times = {"start": TIME_ENCODING, "time": TIME_ENCODING}
                     chunk.to_netcdf(scratch, unlimited_dims=["start"], encoding=encoding | times)
                     continue
                 with netCDF4.Dataset(scratch, "a") as file:
@@ -118,5 +104,5 @@ def write_forecasts(chunks: Iterable[xr.Dataset], target: Path) -> None:
                     for name in (*arrays, "start", "time"):
                         values = chunk[name].to_numpy()
                         if values.dtype.kind == "M":
-                            values = values.astype("datetime64[m]").view(np.int64)
+                            values = values.astype("datetime64[s]").view(np.int64)
                         file[str(name)][first : first + len(values)] = values

@@ -55,6 +55,7 @@ class ExternalForecaster(Forecaster):
             species=species,
             leads=stored.leads,
             grid=stored.grid,
+            daily=stored.daily,
             seen=(*(case.period(period) for period in periods), *stored.seen),
             hindcast=stored.hindcast if given.hindcast is None else given.hindcast,
             simulated=stored.simulated,

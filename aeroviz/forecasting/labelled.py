@@ -48,6 +48,7 @@ class Labelled:
         values = self._variable(source) if isinstance(source, xr.Dataset) else source
         attributes = source.attrs | values.attrs
         self.simulated = bool(attributes.get("aeroviz_simulated", 0))
+        self.daily = attributes.get("averaging") == "local day"
         self.hindcast = {"yes": True, "no": False}.get(str(attributes.get("hindcast")))
         self.seen = tuple(
             Period("trained", parse_time(first), parse_time(last))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import aeroviz
 from aeroviz.core.errors import AeroVizError
 from aeroviz.forecasting.catalog import Catalog
 from tests.support.small_case import (
@@ -126,3 +127,17 @@ def test_daily_means_are_declared_as_such(tmp_path):
 def test_an_unknown_model_gets_the_list_of_those_that_fit(tmp_path):
     with pytest.raises(AeroVizError, match=r"no model 'nope'.*persistence"):
         Catalog(make_case(tmp_path), tmp_path).get("nope")
+
+
+def test_a_written_daily_forecast_is_still_daily_when_read_back(tmp_path):
+    table = station_table(first="2022-01-01", frequency="D")
+    case = catalog_with_table(tmp_path, table, 'stamp = "start"').case
+    out = case.folder / "daily.nc"
+    written = aeroviz.forecast(case, "M", period="2022-01-03..2022-01-12", out=out).load()
+    assert list(written["time_bounds"][-1, 3].dt.strftime("%d %H")) == ["12 00", "13 00"]
+    assert Catalog(case, extra={"mine": out}).get("mine").card.daily
+    again = make_case(tmp_path, name="again", rest=f"[references.M]\nfiles = '{out}'")
+    assert again.references["M"].daily
+    np.testing.assert_allclose(
+        Catalog(again).get("M").at_sites(RUNS[4:5])[0, :, 0], value_at(table, "A", RUNS[4]), 1e-3
+    )
