@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -12,11 +11,6 @@ from aeroviz.cli.common import WorkspaceOption, note
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.core.variables import VARIABLES
-
-
-class StampChoice(StrEnum):
-    start = "start"
-    end = "end"
 
 
 def _text(metavar: str, explanation: str) -> Any:
@@ -28,7 +22,8 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
     timezone: Annotated[str | None, _text("ZONE", "For stamps that carry no zone.")] = None,
     stamp: Annotated[
-        StampChoice | None, typer.Option(help="Whether a stamp opens or closes its interval.")
+        Literal["start", "end"] | None,
+        typer.Option(help="Whether a stamp opens or closes its interval."),
     ] = None,
     interval: Annotated[str | None, _text("1h", "The span that each value is a mean over.")] = None,
     units: Annotated[str | None, _text("UNIT", "For values that carry no unit.")] = None,
@@ -45,7 +40,7 @@ def command(
 
     options = {
         "timezone": timezone,
-        "stamp": stamp and stamp.value,
+        "stamp": stamp,
         "interval": interval,
         "units": units,
         "encoding": encoding,

@@ -24,14 +24,15 @@ if TYPE_CHECKING:
 
 # Ours: the names and CF standard names that it goes by, in lower case.
 _SURFACE = {
-    "t2m": "t2m 2t t2 tas temp2 tmp2m",
-    "d2m": "d2m 2d td2 tdps dew_point_temperature",
-    "rh2": "rh2 rh2m r2 hurs",
-    "msl": "msl slp psl mslp prmsl air_pressure_at_mean_sea_level air_pressure_at_sea_level",
-    "sp": "sp ps psfc surface_air_pressure",
-    "pblh": "pblh blh hpbl zpbl atmosphere_boundary_layer_thickness",
-    "u10": "u10 10u u10m uas",
-    "v10": "v10 10v v10m vas",
+    "t2m": "t2m 2t t2 tas temp2 tmp2m 2m_temperature air_temperature_2m",
+    "d2m": "d2m 2d td2 tdps 2m_dewpoint_temperature dew_point_temperature",
+    "rh2": "rh2 rh2m r2 hurs relative_humidity_2m",
+    "msl": "msl slp psl mslp prmsl mean_sea_level_pressure air_pressure_at_mean_sea_level "
+    "air_pressure_at_sea_level",
+    "sp": "sp ps psfc surface_pressure surface_air_pressure",
+    "pblh": "pblh blh hpbl zpbl boundary_layer_height atmosphere_boundary_layer_thickness",
+    "u10": "u10 10u u10m uas 10m_u_component_of_wind",
+    "v10": "v10 10v v10m vas 10m_v_component_of_wind",
     "u100": "u100 100u",
     "v100": "v100 100v",
     "z700": "z700",
@@ -39,11 +40,18 @@ _SURFACE = {
     "rain": "rain pr prate mtpr avg_tprate precipitation_flux lwe_precipitation_rate",
     "rain_total": "rain_total",
     "terrain": "terrain orog hgt elevation z surface_altitude surface_geopotential",
-    "lsm": "lsm landmask sftlf land_area_fraction land_binary_mask",
+    "lsm": "lsm landmask land_sea_mask sftlf land_area_fraction land_binary_mask",
+}
+# Ours: its CF standard name, and the height in metres that a scalar coordinate must give.
+_AT_HEIGHT = {
+    "t2m": ("air_temperature", 2),
+    "rh2": ("relative_humidity", 2),
+    "u10": ("eastward_wind", 10),
+    "v10": ("northward_wind", 10),
 }
 _ALOFT = {
     "z700": (700, "z gh zg hgt geopotential geopotential_height"),
-    "t850": (850, "t ta air air_temperature"),
+    "t850": (850, "t ta air temperature air_temperature"),
 }
 _BLOCK_VALUES = 20_000_000
 _HOUR = np.timedelta64(1, "h")
@@ -60,8 +68,9 @@ def offer_cf(dataset: "xr.Dataset", options: ReadOptions, file_name: str) -> Off
     }
     found = find_species(standard_names, None if archived else options.variable)
     notes = placement.notes
-    if found and clock.times.size and not (clock.interval or archived or options.interval):
-        notes += fields.infer_interval(next(iter(found.values()))[0], dialect)
+    names = [name for candidates in found.values() for name in candidates]
+    if names and clock.times.size and not (clock.interval or archived or options.interval):
+        notes += fields.infer_interval(names[0], dialect)
     if dialect in CREDITS and clock.starts is not None and (clock.starts == clock.times).all():
         clock.starts = None  # an analysis, which the service files as a forecast of no length
     survey = Survey(
@@ -105,6 +114,7 @@ class CfFields:
             if set(self.plane) <= set(field.dims) and field.dtype.kind in "iuf"
         }
         self.used: set[str] = set()
+        self._attributes = dataset.attrs
         self.clock = read_clock(dataset, self.plane)
         self.size = max(self.clock.times.size, 1) * math.prod(
             dataset.sizes[dim] for dim in self.plane
@@ -179,6 +189,10 @@ class CfFields:
                 layered = set(field.dims) & {"level", "lev", "model_level", "hybrid"}
                 if variable != "terrain" or not (pressure_levels(field) or layered):
                     self._add(loaders, variable, field)
+        for variable, (standard_name, height) in _AT_HEIGHT.items():
+            for field in self._called(standard_name):
+                if "height" in field.coords and (field["height"] == height).all():
+                    self._add(loaders, variable, field)
         for variable, (pressure, aliases) in _ALOFT.items():
             for field in self._called(aliases):
                 if (levels := pressure_levels(field)) and pressure in levels[1].round(3):
@@ -212,9 +226,21 @@ class CfFields:
     def _converted(self, variable: str, field: "xr.DataArray") -> np.ndarray:
         if variable not in STATIC:
             self._check_timed(field)
-        return units.convert(
-            self.read(field), _attribute(field, "units"), variable, str(field.name)
+        if field.name in ("U10", "V10") and self._attributes.get("MAP_PROJ") in (1, 2):
+            raise Refused("its winds follow the WRF grid that it was interpolated from")
+        name = str(field.name)
+        values = units.convert(self.read(field), _attribute(field, "units"), variable, name)
+        if variable == "terrain" and self._is_aloft(values):
+            raise Refused(f"{name} is the height of a pressure level that the file does not name")
+        return values
+
+    def _is_aloft(self, heights: np.ndarray) -> bool:
+        """An old ERA5 file of one pressure level does not mention it; the ground does not move."""
+        moves = heights.ndim == 3 and (np.ptp(heights, axis=0) > 1).any()
+        beside = any(
+            name in self.named and self.named[name].ndim == heights.ndim for name in "tuvqr"
         )
+        return bool(moves or beside)
 
     def _hourly_rain(self, field: "xr.DataArray", dialect: str) -> np.ndarray:
         """ERA5 gives the hour that ends at each stamp, however far apart the stamps are."""

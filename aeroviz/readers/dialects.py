@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aeroviz.core.errors import AeroVizError
 from aeroviz.readers.clock import decode_times
 from aeroviz.readers.wrf import run_start
 
@@ -76,7 +77,7 @@ def _ecmwf_product(dataset: "xr.Dataset") -> str | None:
         or any(re.fullmatch(_COMPOSITION, name) for name in names)
     ):
         return "cams" if classes <= {"mc", None} else None
-    latitudes = dataset["latitude"].values.ravel() if "latitude" in dataset.variables else []
+    latitudes = np.ravel(dataset.variables.get("latitude", ()))
     on_cams_grid = len(latitudes) > 1 and round(abs(float(latitudes[1] - latitudes[0])), 3) in (
         0.4,
         0.75,
@@ -97,9 +98,18 @@ def _from_cams_europe(dataset: "xr.Dataset", day: str, kind: str) -> "xr.Dataset
     if " since " not in (unit := str(time.attrs.get("units", "hours"))):
         time.attrs = {"units": f"{unit} since {day}"}
     dataset = dataset.assign_coords(time=time)
-    if kind == "FORECAST":
+    if kind != "FORECAST":
+        return dataset
+    several = re.search(r"\d{8}-\d{8}\+\[(\d+)H(?:_(\d+)H)?\]", str(dataset.attrs.get("FORECAST")))
+    if not several:
         return dataset.assign_coords(forecast_reference_time=np.datetime64(day, "ns"))
-    return dataset
+    shortest, longest = int(several[1]), int(several[2] or several[1])
+    if longest - shortest >= 24:
+        raise AeroVizError("its runs overlap on one time axis: download each run as its own file")
+    starts = decode_times(time.values, time.attrs) - np.timedelta64(shortest, "h")
+    return dataset.assign_coords(
+        forecast_reference_time=("time", starts.astype("M8[D]").astype("M8[ns]"))
+    )
 
 
 def _from_aurora(dataset: "xr.Dataset") -> "xr.Dataset":

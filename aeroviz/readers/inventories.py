@@ -41,7 +41,7 @@ _NAMED_DATE = re.compile(
 _MASSES = units.MICROGRAMS | dict.fromkeys(("t", "ton", "tons", "tonne", "tonnes"), 1e12)
 _SECONDS = {"s": 1, "h": 3_600, "day": 86_400}
 # g/mol of the species of RADM2, RACM, CBMZ, CB05 and MOZART; a lumped one weighs as its surrogate.
-_GASES = {
+_GASES: dict[str, dict[str, float]] = {
     "emis_so2": {"SO2": 64.066},
     "emis_no": {"NO": 30.006, "NO2": 30.006},
     "emis_voc": {

@@ -50,7 +50,8 @@ def open_netcdf(path: Path) -> Iterator["netCDF4.Dataset"]:
 def read_numbers(variable: "netCDF4.Variable", index: Any = ...) -> np.ndarray:
     """A slab, unpacked, with NaN for its fill values."""
     values = np.ma.asarray(variable[index])
-    return values.astype(np.result_type(values.dtype, np.float32), copy=False).filled(np.nan)
+    precision = np.result_type(values.dtype, np.float32)
+    return np.ma.filled(values.astype(precision, copy=False), np.nan)
 
 
 def _check_classic_length(path: Path) -> None:

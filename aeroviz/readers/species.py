@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import VARIABLES
 from aeroviz.readers.offer import Refused
 
@@ -31,10 +30,7 @@ def find_species(standard_names: Mapping[str, str], chosen: str | None) -> dict[
     if "pm25" not in found and "ATOTIJ" in standard_names:
         found["pm25"] = ["ATOTIJ"]  # CMAQ's two fine modes
     if chosen:
-        if chosen not in standard_names:
-            held = ", ".join(list(standard_names)[:20])
-            raise AeroVizError(f"it has no field '{chosen}' (it has {held})")
-        found["pm25"] = [chosen]
+        found["pm25"] = [chosen] if chosen in standard_names else []
     return found
 
 
@@ -43,6 +39,8 @@ def species_named(name: str) -> str | None:
 
 
 def only_candidate(species: str, candidates: list[str]) -> str:
+    if not candidates:
+        raise Refused("it has no field of the name that `variable` gives")
     if len(candidates) > 1:
         raise Refused(
             f"{' and '.join(candidates)} may each be {VARIABLES[species].label}: "

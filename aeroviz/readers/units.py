@@ -46,7 +46,7 @@ def canonical(unit: object) -> str:
     """One spelling: `µg/m³`, `ug m^-3` and `micrograms/m**3` all become `ugm-3`."""
     text = str(unit).lower().strip().translate(_SUPERSCRIPTS)
     for pattern, replacement in _RESPELLINGS:
-        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
+        text = re.sub(pattern, replacement, text)
     return text
 
 

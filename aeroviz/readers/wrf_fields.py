@@ -119,15 +119,18 @@ class WrfFields:
         return to_true_north(self.surface("U10"), self.surface("V10"), angle)
 
     def _rain_total(self) -> np.ndarray:
-        total = sum(map(self.surface, filter(self._has, ("RAINNC", "RAINC", "RAINSH"))))
+        total = self._sum("RAINNC", "RAINC", "RAINSH")
         bucket = float(self._attributes.get("BUCKET_MM", -1))
         if bucket > 0:
             if not self._has("I_RAINNC"):
                 raise Refused(
                     "its rain is emptied into buckets, and their count (I_RAINNC) is absent"
                 )
-            total += bucket * sum(map(self.surface, filter(self._has, ("I_RAINNC", "I_RAINC"))))
-        return np.asarray(total)
+            total += bucket * self._sum("I_RAINNC", "I_RAINC")
+        return total
+
+    def _sum(self, *names: str) -> np.ndarray:
+        return np.sum([self.surface(name) for name in names if self._has(name)], axis=0)
 
     @cached_property
     def _vapour(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import aeroviz
 from aeroviz.cases.case import open_case
 from aeroviz.core.errors import AeroVizError
 from aeroviz.readers.recognise import read
-from tests.support.grids import cf, lambert_positions, save, with_surface, wrfout
+from tests.support.grids import cf, lambert_positions, rotated_positions, save, with_surface, wrfout
 from tests.support.small_case import case_folder, make_case, station_table
 
 SOURCES = """
@@ -126,3 +126,12 @@ def test_a_forecast_that_aeroviz_wrote_reads_back_as_a_reference(tmp_path, folde
     np.testing.assert_array_equal(
         found.fields["pm25"], reference.values("pm25", start, found.times)
     )
+
+
+def test_a_rotated_grid_comes_back_from_the_archive_exactly(tmp_path):
+    positions, attributes = rotated_positions(59.0, 180.0, -111.0)
+    path = save(wrfout(positions=positions, **attributes), case_folder(tmp_path) / "wrfout")
+    done = aeroviz.archive(make_case(tmp_path, rest='[references.A]\nfiles = "wrfout"'))
+    original, kept = read(path), read(next(done["folder"].item().glob("*.nc")))
+    assert "ob_tran" in kept.grid.crs and (kept.grid, kept.nest) == (original.grid, original.nest)
+    np.testing.assert_array_equal(kept.fields["pm25"], original.fields["pm25"])

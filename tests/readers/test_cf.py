@@ -64,8 +64,8 @@ def test_the_user_supplies_only_what_the_file_leaves_unsaid(saved):
     assert saved(cf("fine", ""), variable="fine", units="mg/m3").fields["pm25"].min() == 1000
     assert saved(cf(), units="mg/m3", timezone="Asia/Shanghai").fields["pm25"].min() == 1
     assert "PM10" in saved(cf("pm10"), variable="pm10").refusals["pm25"]
-    with pytest.raises(AeroVizError, match=r"file\.nc: it has no field 'fine'"):
-        saved(cf(), variable="fine")
+    misnamed = saved(cf(), variable="fine")
+    assert not misnamed.fields and "`variable`" in misnamed.refusals["pm25"]
 
 
 @pytest.mark.parametrize(
@@ -206,6 +206,31 @@ def test_era5_levels_in_the_new_layout_are_not_terrain(saved):
     means = {name: values.mean() for name, values in saved(dataset).fields.items()}
     assert means == pytest.approx({"z700": 3000, "t850": 280}, rel=1e-4)
     assert saved(era5(HOURS, z=("m**2 s**-2", 980.665))).fields["terrain"].shape == (3, 4)
+
+
+def test_an_unnamed_pressure_level_is_not_terrain(saved):
+    rising = era5(HOURS, z=("m**2 s**-2", [29_400, 29_450, 29_500]))
+    for dataset in (rising, era5(HOURS[:1], z=("m**2 s**-2", 29_400), t=("K", 270))):
+        assert "pressure level" in saved(dataset).refusals["terrain"]
+
+
+def test_weather_by_standard_name_and_height(saved):
+    def at(height):
+        dataset = cf("temp", "degC", standard_name="air_temperature")
+        return saved(dataset.assign_coords(height=((), height, {"units": "m"}))).fields
+
+    assert at(2)["t2m"].min() == pytest.approx(274.15) and not at(80)
+
+
+def test_cams_europe_runs_of_several_days(saved):
+    def europe(leads, hours):
+        time = ("time", hours, {"units": "hours", "long_name": "FORECAST time from 20220101"})
+        dataset = cf("pm2p5_conc", times=len(hours)).assign_coords(time=time)
+        return saved(dataset.assign_attrs(FORECAST=f"Europe, 20220101-20220102+[{leads}]"))
+
+    assert list(pd.DatetimeIndex(europe("24H_36H", [24, 36, 48, 60]).starts).day) == [1, 1, 2, 2]
+    with pytest.raises(AeroVizError, match="overlap"):
+        europe("0H_24H", [0, 24, 48])
 
 
 def test_a_zip_called_nc_gives_what_one_file_would(saved, tmp_path):

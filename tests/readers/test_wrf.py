@@ -3,23 +3,20 @@ import pytest
 
 from aeroviz.core.grid import distance_km
 from aeroviz.readers.recognise import read
-from tests.support.grids import EARTH, VOLUME, lambert_positions, save, with_surface, wrfout
+from tests.support.grids import (
+    EARTH,
+    VOLUME,
+    lambert_positions,
+    rotated_positions,
+    save,
+    with_surface,
+    wrfout,
+)
 
 
 @pytest.fixture(params=["NETCDF4", "NETCDF3_64BIT"])
 def saved(tmp_path, request):
     return lambda dataset, **how: read(save(dataset, tmp_path / "any name", request.param), **how)
-
-
-def rotated(pole_lat, pole_lon, stand_lon, centre_lon):
-    """By the spherical formulas of WRF's preprocessor."""
-    x, y = np.radians(np.meshgrid(centre_lon + np.arange(-4, 4) / 2, np.arange(-3, 3) / 2))
-    pole, x = np.radians(pole_lat), x - np.radians(pole_lon)
-    lat = np.arcsin(np.cos(pole) * np.cos(y) * np.cos(x) + np.sin(pole) * np.sin(y))
-    cosine = np.sin(pole) * np.cos(y) * np.cos(x) - np.cos(pole) * np.sin(y)
-    lon = np.degrees(np.arctan2(np.cos(y) * np.sin(x), cosine)) - stand_lon
-    attributes = {"MAP_PROJ": 6, "POLE_LAT": pole_lat, "POLE_LON": pole_lon, "STAND_LON": stand_lon}
-    return ((lon + 180) % 360 - 180, np.degrees(lat)), attributes
 
 
 def mercator_across_the_date_line():
@@ -37,8 +34,8 @@ def mercator_across_the_date_line():
         pytest.param(lambert_positions((6, 8), (123, 44)), {}, id="1,500 km from the origin"),
         pytest.param(lambert_positions((6, 8)), {"STAND_LON": 60.0}, id="wrong attributes"),
         pytest.param(*mercator_across_the_date_line(), id="mercator"),
-        pytest.param(*rotated(51.0, 180.0, -116.0, 0), id="rotated, north"),
-        pytest.param(*rotated(55.0, 0.0, 30.0, 180), id="rotated, south"),
+        pytest.param(*rotated_positions(51.0, 180.0, -116.0), id="rotated, north"),
+        pytest.param(*rotated_positions(55.0, 0.0, 30.0), id="rotated, south"),
         pytest.param(
             tuple(np.meshgrid(np.arange(8) / 4 + 110, np.arange(6) / 4 + 30)),
             {"MAP_PROJ": 6, "POLE_LAT": 90.0},
@@ -50,8 +47,18 @@ def test_cells_lie_where_the_file_says(saved, positions, attributes):
     dataset = wrfout(positions=positions, **attributes)
     found = saved(dataset)
     assert not found.notes
+    assert ("merc" in found.grid.crs) == (attributes.get("MAP_PROJ") == 3)
     assert distance_km(*found.grid.lonlat, *positions).max() < 0.1
     np.testing.assert_array_equal(found.fields["pm25"], dataset["PM2_5_DRY"][:, 0])
+
+
+@pytest.mark.parametrize(
+    ("pole", "centre"), [((51.0, 180.0, -116.0), (116, 39)), ((55.0, 0.0, 30.0), (150, -35))]
+)
+def test_a_rotated_grid_keeps_its_own_projection(saved, pole, centre):
+    positions, attributes = rotated_positions(*pole)
+    grid = saved(wrfout(positions=positions, **attributes)).grid
+    assert "ob_tran" in grid.crs and grid.contains(*centre)
 
 
 def test_a_nest_without_positions_is_centred_on_its_own_centre(saved):

@@ -28,6 +28,17 @@ def lambert_positions(shape, centre=(116.0, 39.1), step=9000.0, attributes=LAMBE
     return lon, np.degrees(2 * np.arctan((scale / np.hypot(x, y)) ** (1 / cone)) - np.pi / 2)
 
 
+def rotated_positions(pole_lat, pole_lon, stand_lon):
+    """By the spherical formulas of WRF's preprocessor."""
+    x, y = np.radians(np.meshgrid(180 + np.arange(-4, 4) / 2, np.arange(-3, 3) / 2))
+    pole, x = np.radians(pole_lat), x - np.radians(pole_lon)
+    lat = np.arcsin(np.cos(pole) * np.cos(y) * np.cos(x) + np.sin(pole) * np.sin(y))
+    cosine = np.sin(pole) * np.cos(y) * np.cos(x) - np.cos(pole) * np.sin(y)
+    lon = np.degrees(np.arctan2(np.cos(y) * np.sin(x), cosine)) - stand_lon
+    attributes = {"MAP_PROJ": 6, "POLE_LAT": pole_lat, "POLE_LON": pole_lon, "STAND_LON": stand_lon}
+    return ((lon + 180) % 360 - 180, np.degrees(lat)), attributes
+
+
 def wrfout(start="2022-01-01", hours=(0, 3), shape=(6, 8), positions=None, seed=0, **attributes):
     lon, lat = positions or lambert_positions(shape)
     times = pd.Timestamp(start) + pd.to_timedelta(list(hours), "h")
