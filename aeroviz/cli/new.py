@@ -53,7 +53,7 @@ def command(
     try:
         path, draft = write_case(name, files, references, options, species, force, workspace)
     except ZoneNeededError as error:
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        if not _on_terminal():
             raise
         note(str(error))
         options = replace(options, timezone=typer.prompt("Time zone", err=True).strip())
@@ -67,6 +67,10 @@ def command(
     print(f"Wrote {path}")
     print(f"Open the app:  aeroviz{elsewhere}")
     print(f"Print scores:  aeroviz verify {shlex.quote(name)}{elsewhere}")
+
+
+def _on_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 def _references(pairs: list[str]) -> dict[str, list[str]]:

@@ -225,6 +225,14 @@ def test_refusals_name_their_cause_and_write_nothing(home, run_command, argument
     assert (status, cause in err, (home / "data").exists()) == (2, True, False), err
 
 
+def test_on_a_terminal_the_zone_is_asked_for(home, run_command, monkeypatch):
+    station_table(days=1).to_csv(home / "bare.csv", index=False)
+    monkeypatch.setattr("sys.stdin", io.StringIO("Asia/Kolkata\n"))
+    monkeypatch.setattr("aeroviz.cli.new._on_terminal", lambda: True)
+    assert run_command("new", "mine", "bare.csv")[0] == 0
+    assert recipe(home)["timezone"] == "Asia/Kolkata"
+
+
 def test_a_table_in_a_folder_is_never_skipped_for_want_of_an_answer(home):
     (home / "more.csv").write_text("time,station,lat,lon,pm25\n01/02/2022 01:00Z,E,30,110,5\n")
     with pytest.raises(AeroVizError, match=r"more\.csv.*day_first"):

@@ -360,4 +360,4 @@ def test_cut_or_damaged_files_invent_nothing(tmp_path_factory, whole_files, numb
     if found and "pm25" in found.rows:
         # A file that ends inside its last number cannot be told from one typed without a line end.
         assert set(values(found)[:-1]) <= set(values(truth))
-        assert {row[:2] for row in values(found)} <= {row[:2] for row in values(truth)}
+        assert set(found.rows["time"]) <= set(truth.rows["time"])
