@@ -179,13 +179,18 @@ def run(comparison: Comparison, analysis: Analysis, request: Request) -> pd.Data
     notes = comparison.messages(selection, by)
     tables, samples, sentences = [], [], []
     for part in (comparison, *comparison.apart(selection, by)):
+        table, found = None, {}
         try:
             table = analysis.run(part, replace(request, selection=selection))
+            found, table.attrs = table.attrs, {}
         except NoPairs as reason:
             notes.append(f"{part.focus}: {reason}" if part.focus else str(reason))
-            continue
-        found, table.attrs = table.attrs, {}
         counted = found.get("sample") or sample(part, selection, by)
+        if counted.mostly_missing and comparison.regroup():
+            return run(comparison, analysis, request)
+        if table is None:
+            notes += [] if counted.pairs else [counted.describe()]
+            continue
         leads = lead_span(counted.leads, counted.daily).replace("+", "")
         tables.append(table.assign(table=len(tables) + 1, leads=leads, truth=counted.truth))
         samples.append(counted)
@@ -193,7 +198,7 @@ def run(comparison: Comparison, analysis: Analysis, request: Request) -> pd.Data
         notes += found.get("notes", [])
     notes = list(dict.fromkeys(notes))
     if not tables:
-        raise NoPairs(notes[-1] if notes[-1].startswith(notes[0]) else " ".join(notes))
+        raise NoPairs(" ".join(notes))
     result = pd.concat(tables, ignore_index=True)
     result.attrs = {"samples": samples, "sentences": sentences, "notes": notes}
     return result

@@ -20,7 +20,7 @@ from aeroviz.verification.pairs import Pairs, Query
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.slices import as_names, splits_sites
 from aeroviz.verification.source import TASK, Cluster, Place, Source
-from aeroviz.verification.tables import PERSISTENCE, Plan, Table, plan
+from aeroviz.verification.tables import LEAST_SHARE, PERSISTENCE, Plan, Table, plan
 
 Result = TypeVar("Result")
 By = str | Sequence[str]
@@ -72,13 +72,25 @@ class Comparison:
             return
         place, chunks = self._place(selection, ()), self.source.chunks
         daily = selection.daily or self.case.daily
-        self.source.layout(daily)
+        layout, shares = self.source.layout(daily), np.zeros((len(self.cards), 2))
+        usable = {name: layout.usable(name) for name in self.cards}
         for done, chunk in enumerate(track(chunks, TASK), start=1):
             self.source.observed(chunk, place, daily)
-            for name in self.cards:
-                self.source.forecast(name, chunk, place, daily)
+            for position, name in enumerate(self.cards):
+                given = np.isfinite(self.source.forecast(name, chunk, place, daily))
+                given = given[usable[name][chunk]][:, self.source.reach(name, place)]
+                shares[position] += np.count_nonzero(given), given.size
+            if done == len(chunks) and (shares[:, 0] < LEAST_SHARE * shares[:, 1]).any():
+                self.regroup()
             self._filled[0] = max(self._filled[0], done)
             yield done, len(chunks)
+
+    def regroup(self) -> bool:
+        """Forms the tables anew from the values that the models give, not those they declare."""
+        changed = self.source.survey_all()
+        self._plans.cache_clear()
+        self._results.clear()
+        return changed
 
     def so_far(self) -> "Comparison":
         """The same comparison, on the chunks that `fill` has finished."""

@@ -12,6 +12,8 @@ from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.tables import Table, lead_span
 
 _PAIRS = "pairs"
+_NO_VALUE = "without a value from"
+_OTHER_CLASSES = "in other classes"
 _TRUTHS = {
     ("stations", "sites"): "stations",
     ("stations", "grid"): "stations interpolated to the grid",
@@ -30,6 +32,12 @@ class Sample:
     leads: tuple[int, ...]
     daily: bool
     truth: str
+
+    @property
+    def mostly_missing(self) -> bool:
+        """Whether missing forecast values cost more pairs than are left."""
+        lost = sum(n for reason, n in self.dropped.items() if reason.startswith(_NO_VALUE))
+        return lost > self.pairs + self.dropped.get(_OTHER_CLASSES, 0)
 
     def describe(self) -> str:
         kind = "daily pairs" if self.daily else "pairs"
@@ -57,7 +65,7 @@ def counter(table: Table) -> Callable[[Pairs], Counter[str]]:
         left = table.rows[pairs.chunk][..., None] & table.places
         counts: Counter[str] = Counter()
         checks = {lacking: np.isfinite(observed)} | {
-            f"without a value from {name}": np.isfinite(values) | table.lacks[name][:, None]
+            f"{_NO_VALUE} {name}": np.isfinite(values) | table.lacks[name][:, None]
             for name, values in forecasts.items()
         }
         for reason, passes in checks.items():
@@ -66,7 +74,7 @@ def counter(table: Table) -> Callable[[Pairs], Counter[str]]:
         counts[_PAIRS] = int(np.count_nonzero(left))
         if table.selection.pollution_class and pairs.observed[table.anchor].shape == left.shape:
             chosen = int(np.count_nonzero(np.isfinite(pairs.observed[table.anchor])))
-            counts["in other classes"], counts[_PAIRS] = counts[_PAIRS] - chosen, chosen
+            counts[_OTHER_CLASSES], counts[_PAIRS] = counts[_PAIRS] - chosen, chosen
         return counts
 
     return count

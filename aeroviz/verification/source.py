@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
@@ -108,16 +108,23 @@ class Source:
     @property
     def _surveys(self) -> dict[str, "_Survey"]:
         if self._surveyed is None:
-            self._surveyed = self._survey()
+            # Predictions and station files hold NaN for what they lack; only reading shows it.
+            self._surveyed = self._survey(
+                name
+                for name, card in self.cards.items()
+                if card.kind == "external" or (card.kind == "reference" and card.grid is None)
+            )
         return self._surveyed
 
-    def _survey(self) -> dict[str, "_Survey"]:
-        """Predictions and station files may hold NaN for what they lack; only reading shows it."""
-        names = [
-            name
-            for name, card in self.cards.items()
-            if card.kind == "external" or (card.kind == "reference" and card.grid is None)
-        ]
+    def survey_all(self) -> bool:
+        """Finds what every model covers by reading it. False if that was already known."""
+        unread = [name for name in self.cards if name not in self._surveys]
+        self._surveyed = self._surveys | self._survey(unread)
+        self._layouts, self._reach = {}, {}
+        return bool(unread)
+
+    def _survey(self, models: Iterable[str]) -> dict[str, "_Survey"]:
+        names = list(models)
         place: Place = "grid" if self.case.truth == "grid" else "sites"
 
         def look(source: Source, chunk: slice) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -190,7 +197,10 @@ class Source:
             predict = forecaster.on_grid if place == "grid" else forecaster.at_sites
             return self._on_rows(name, chunk, predict, (self._places(place),))
 
-        return self._keep((name, chunk.start, place, daily), by_day if daily else by_lead)
+        if daily:  # A survey can change the leads that make up a day.
+            leads = self._card_in_effect(name).leads
+            return self._keep((name, chunk.start, place, leads), by_day)
+        return self._keep((name, chunk.start, place), by_lead)
 
     def quantiles(self, name: str, chunk: slice, place: Place) -> np.ndarray:
         """(start, lead, quantile, place)."""

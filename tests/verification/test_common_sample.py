@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from aeroviz.core.progress import Cancelled, reporting
+from aeroviz.verification.analyses import ANALYSES, Request, run
 from aeroviz.verification.cities import city_series, city_table
 from aeroviz.verification.comparison import NoPairs
 from aeroviz.verification.maps import score_maps, station_scores
@@ -74,6 +75,22 @@ def test_predictions_that_are_mostly_nan_do_not_shrink_the_sample(case, lacking)
     assert comparison.models() == ("persistence", "full")
     assert f"lacks most of the {lacking}" in comparison.messages()[0]
     assert row(score_table(comparison.apart()[0]), "own")["rmse"] == 0
+
+
+@pytest.mark.parametrize("through", ["command", "app"])
+def test_a_model_that_turns_out_mostly_empty_is_moved_apart(case, through):
+    def one_day(observed, starts):
+        return np.where((starts.day == 10)[:, None, None], observed, np.nan)
+
+    models = Made(case, "patchy", one_day), offset(case, "empty", np.nan), offset(case, "full")
+    comparison = compare(case, *models)
+    if through == "app":
+        list(comparison.fill())
+    else:
+        assert run(comparison, ANALYSES["scores"], Request())["table"].max() == 2
+    assert comparison.models() == ("persistence", "full")
+    assert [apart.focus for apart in comparison.apart()] == ["patchy"]
+    assert "empty has no run in this period, so it is not scored." in comparison.messages()
 
 
 def test_no_overlap_gets_a_message(case):

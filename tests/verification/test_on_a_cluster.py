@@ -57,6 +57,13 @@ def test_a_silent_scheduler_is_reported(monkeypatch):
             list(map_chunks(abs, range(3), "", address))
 
 
+@pytest.mark.parametrize("analysis", ["maps", "mqi", "confusion", "clean-polluted", "nowcast"])
+def test_other_analyses_run_there_too(client, case, workspace, analysis):
+    options = {"period": "2022-01-05..2022-01-12", "analysis": analysis, "workspace": workspace}
+    found = aeroviz.verify(case, scheduler=client.scheduler.address, **options)
+    pd.testing.assert_frame_equal(found, aeroviz.verify(case, **options))
+
+
 @pytest.mark.parametrize("killed", [False, True])
 def test_the_cluster_gives_the_same_scores(client, case, workspace, killed):
     def halved(case, starts):

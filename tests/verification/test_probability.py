@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from aeroviz.verification.analyses import ANALYSES, Request, run
 from aeroviz.verification.cities import city_series
 from aeroviz.verification.comparison import NoPairs
 from aeroviz.verification.probability import chance_above, crps, probability_scores, reliability
@@ -67,6 +68,12 @@ def test_the_crps_of_a_single_value_is_its_mae(comparison, by):
     expected = score_table(comparison, by=by).query("model == 'persistence'")
     np.testing.assert_allclose(certain[["n", "crps"]], expected[["n", "mae"]], rtol=1e-6)
     assert certain["coverage"].isna().all()
+
+
+@pytest.mark.parametrize(("name", "column"), [("probability", "brier"), ("reliability", "chance")])
+def test_the_command_reaches_them(comparison, name, column):
+    table = run(comparison, ANALYSES[name], Request(threshold=75))
+    assert 0 < row(table, "q")[column] < 1
 
 
 def test_a_city_series_has_bands(comparison):
