@@ -1,0 +1,223 @@
+"""Drift, AeroViz's own model: what it wants of a case and how it is trained."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pydantic
+
+from aeroviz.cases.periods import DAY, HOUR, Period
+from aeroviz.core.errors import AeroVizError
+from aeroviz.forecasting.architecture import Architecture
+from aeroviz.forecasting.architectures import drift_streams as inputs
+from aeroviz.forecasting.architectures.drift_places import Places, choose_places
+from aeroviz.forecasting.baselines import mean_of_present
+from aeroviz.forecasting.design import Design, Input, Record
+from aeroviz.forecasting.streams import Field, Stream, describe
+from aeroviz.nets.recipe import Recipe
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from aeroviz.cases.case import Case
+    from aeroviz.nets.losses import Objective
+
+WEATHER = ("u10", "v10", "u100", "v100", "rain", "pblh", "t2m", "rh2", "dslp", "dt850")
+PARTS = ("weather", "flow", "places", "means", "cycle", "averaging")
+QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+GUIDANCE = "guidance"
+_SPIN_UP_HOURS = 12
+_LONGEST_STEP = 24
+_BATCH = 16
+_PASSES = 4
+_MOST_STEPS = 1000
+_DAYS_TO_LEARN_SEASONS = 540
+_CLEANEST_CLIMATE = 0.1
+
+
+class DriftSettings(Record):
+    """What is left as None is chosen from the case."""
+
+    reference: str = ""  # a forecast made elsewhere, to take as an input
+    without: str = ""  # weather variables and PARTS to leave out, separated by commas
+    members: int = pydantic.Field(2, ge=1, le=32)
+    channels: int | None = pydantic.Field(None, ge=2, le=256)
+    dropout: float | None = pydantic.Field(None, ge=0, lt=1)
+    places: int = pydantic.Field(128, ge=1, le=512)  # at most
+    seasonal: bool | None = None
+    steps: int | None = pydantic.Field(None, ge=1)
+    rescaling: float = pydantic.Field(0.3, ge=0, le=2)  # deviation of the log of a random factor
+    outages: float = pydantic.Field(0.05, ge=0, le=0.5)  # mean share of the places silenced
+    widen: float = pydantic.Field(1.05, gt=0, le=4)  # stretches the quantiles about the median
+    keep_best: bool = True
+
+    @property
+    def left_out(self) -> frozenset[str]:
+        return frozenset(filter(None, self.without.replace(" ", "").split(",")))
+
+
+class DriftArchitecture(Architecture[DriftSettings]):
+    name = "drift"
+    summary = "Drift, a small ensemble that moves anomalies between places and gives quantiles"
+    settings_type = DriftSettings
+
+    def plan(self, case: "Case", species: str, settings: DriftSettings) -> Design:
+        if case.step > _LONGEST_STEP:
+            raise AeroVizError(
+                f"{case.recipe_path}: drift needs a step of {_LONGEST_STEP} h or less"
+            )
+        weather = self._weather_of(case, settings)
+        given = list(map(Input.of, [species, *weather]))
+        if settings.reference:
+            given.append(Input(name=GUIDANCE, unit="1"))
+        training = case.period("train") if "train" in case.recipe.periods else case.span
+        length = sum((block.end - block.start for block in training.blocks), pd.Timedelta(0))
+        steps = round(_PASSES * length / (case.step * HOUR) / _BATCH)
+        # With less to go on, a larger network only learns the training episodes by heart.
+        channels, dropout, fewest_steps = (
+            (40, 0.05, 600)
+            if weather
+            else (24, 0.1, 200)
+            if settings.reference
+            else (12, 0.15, 200)
+        )
+        chosen = {
+            "channels": channels,
+            "dropout": dropout,
+            "seasonal": length >= _DAYS_TO_LEARN_SEASONS * DAY,
+            "steps": min(max(steps, fewest_steps), _MOST_STEPS),
+        }
+        settings = settings.model_copy(update=chosen | settings.model_dump(exclude_none=True))
+        places = choose_places(case, settings.places)
+        return self.design(
+            case, species, settings, inputs=given, quantiles=QUANTILES, places=places
+        )
+
+    def _weather_of(self, case: "Case", settings: DriftSettings) -> list[str]:
+        if unknown := settings.left_out - {*WEATHER, *PARTS}:
+            raise AeroVizError(
+                f"drift has no '{min(unknown)}' to leave out: it has {', '.join(PARTS + WEATHER)}"
+            )
+        # Beside a true forecast, analysed weather would turn the result into a hindcast.
+        reference = case.references.get(settings.reference) if settings.reference else None
+        spoils = reference and not reference.hindcast and not case.weather_is_forecast
+        if spoils or "weather" in settings.left_out:
+            return []
+        return [name for name in WEATHER if name in case.inputs - settings.left_out]
+
+    def streams(self, design: Design) -> dict[str, Stream]:
+        settings, hours = self.settings(design), _hours(design)
+        species, grid, places = design.species, design.grid, _places(design)
+        streams = {
+            **self._at_places(design),
+            # Read for its gaps alone: there is no forecast from a start without observations.
+            species: Field(variable=species, grid=grid, hours=(0,)),
+            "detail": inputs.Detail(variable=species, places=places, hours=(0,)),
+            **{name: Field(variable=name, grid=grid, hours=hours) for name in _weather(design)},
+        }
+        if isinstance(guidance := streams.get(GUIDANCE), inputs.Guidance):
+            streams[f"a recent run of {settings.reference}"] = inputs.Guided(guidance=guidance)
+        return streams
+
+    def training_streams(self, design: Design) -> dict[str, Stream]:
+        places = _places(design)
+        hours = {design.species: (0,)} | dict.fromkeys(_weather(design), _hours(design))
+        fields = {
+            name: inputs.Sampled(variable=name, grid=design.grid, hours=own, places=places)
+            for name, own in hours.items()
+        }
+        return {**self._at_places(design), **fields, **self.targets(design)}
+
+    def targets(self, design: Design) -> dict[str, Stream]:
+        species, places = design.species, _places(design)
+        return {"truth": inputs.Observed(species=species, places=places, hours=design.leads)}
+
+    def _at_places(self, design: Design) -> dict[str, Stream]:
+        settings, hours, places = self.settings(design), _hours(design), _places(design)
+        recent = tuple(range(1 - inputs.RECENT_HOURS, 1))
+        streams: dict[str, Stream] = {
+            "history": inputs.History(variable=design.species, places=places, hours=recent),
+            "clock": inputs.Clock(hours=hours),
+        }
+        if settings.reference:
+            streams[GUIDANCE] = inputs.Guidance(
+                reference=settings.reference,
+                species=design.species,
+                places=places,
+                step=design.step,
+                hours=hours,
+            )
+        return streams
+
+    def constants(self, design: Design, case: "Case", training: Period) -> dict[str, np.ndarray]:
+        step = design.step * HOUR
+        times = pd.date_range(training.start.ceil(step), training.end, freq=step, unit="ns")
+        observed = self.targets(design)["truth"].read(case, times[training.holds(times)], None)
+        if not np.isfinite(observed).any():
+            raise AeroVizError(f"{case.name}: no {describe(design.species)} to train on")
+        climate = mean_of_present(observed, 0)
+        climate = np.nan_to_num(climate, nan=np.nanmean(climate))
+        return {"climate": np.maximum(climate, _CLEANEST_CLIMATE)}
+
+    def network(self, design: Design) -> "nn.Module":
+        from aeroviz.nets.drift import Drift
+        from aeroviz.nets.drift_features import Layout
+
+        settings, places = self.settings(design), _places(design)
+        sampler = design.grid.sampler(*places.lonlat)
+        layout = Layout(
+            step=design.step,
+            past=len(_hours(design)) - len(design.leads),
+            leads=len(design.leads),
+            weather={name: design.scaling[name] for name in _weather(design)},
+            guided=bool(settings.reference),
+            seasonal=bool(settings.seasonal),
+            without=settings.left_out,
+        )
+        return Drift(
+            layout,
+            km=places.km,
+            maps=places.map_weights(),
+            sampler=(sampler.corners, sampler.weights),
+            quantiles=design.quantiles,
+            members=settings.members,
+            channels=settings.channels or 2,
+            dropout=settings.dropout or 0,
+            widen=settings.widen,
+        )
+
+    def objective(self, design: Design, case: "Case") -> "Objective":
+        from aeroviz.nets.drift_loss import DriftLoss
+
+        settings = self.settings(design)
+        return DriftLoss(design.quantiles, settings.rescaling, settings.outages)
+
+    def recipe(self, design: Design, on_gpu: bool) -> Recipe:
+        settings = self.settings(design)
+        return Recipe(
+            steps=settings.steps or _MOST_STEPS,
+            batch=_BATCH,
+            learning_rate=6e-3,
+            optimizer="adamw",
+            weight_decay=0.05,
+            clip=1.0,
+            average=None if "averaging" in settings.left_out else 0.99,
+            validation_samples=128,
+        )
+
+
+def _places(design: Design) -> Places:
+    return Places(design.places, design.grid)
+
+
+def _weather(design: Design) -> list[str]:
+    return [name for name in design.input_names if name in WEATHER]
+
+
+def _hours(design: Design) -> tuple[int, ...]:
+    past = math.ceil(_SPIN_UP_HOURS / design.step)
+    return (*range((1 - past) * design.step, 1, design.step), *design.leads)
+
+
+ARCHITECTURES = (DriftArchitecture(),)
