@@ -1,4 +1,4 @@
-"""The two element-wise steps of an LSTM, each one kernel on a CUDA device.
+"""The two element-wise steps of PredRNN's cell, each one kernel on a CUDA device.
 
 A recurrent network on a GPU spends most of its time launching these. NVRTC builds each fused kernel
 in a fraction of a second, where `torch.compile` would hold the first forecast up for many.
@@ -15,10 +15,10 @@ from torch.cuda import jiterator
 _SIGMOID = "template <typename T> T squash(T x) { return T(1) / (T(1) + ::exp(-x)); }\n"
 _KERNELS = {
     "remember": """template <typename T> void remember(T i, T f, T g, T c, T& out) {
-        out = squash(f) * c + squash(i) * ::tanh(g); }""",
+        out = squash(f + 1) * c + squash(i) * ::tanh(g); }""",
     "remember_back": """template <typename T> void remember_back(
         T d, T i, T f, T g, T c, T& di, T& df, T& dg, T& dc) {
-        T a = squash(i), b = squash(f), t = ::tanh(g);
+        T a = squash(i), b = squash(f + 1), t = ::tanh(g);
         di = d * t * a * (1 - a); df = d * c * b * (1 - b);
         dg = d * a * (1 - t * t); dc = d * b; }""",
     "reveal": """template <typename T> void reveal(T o, T p, T c, T& out) {
@@ -53,10 +53,10 @@ def _fusible(gate: Tensor) -> bool:
 
 
 def remember(admit: Tensor, keep: Tensor, candidate: Tensor, memory: Tensor) -> Tensor:
-    """The next memory, from the input gate, the forget gate and the candidate."""
+    """The next memory, from the input gate, the forget gate (biased by 1) and the candidate."""
     if _fusible(admit):
         return _Fused.apply("remember", admit, keep, candidate, memory.to(admit.dtype))
-    return torch.addcmul(keep.sigmoid() * memory, admit.sigmoid(), candidate.tanh())
+    return torch.addcmul((keep + 1).sigmoid() * memory, admit.sigmoid(), candidate.tanh())
 
 
 def reveal(gate: Tensor, peephole: Tensor, memory: Tensor) -> Tensor:

@@ -5,11 +5,21 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from aeroviz.nets.batch import Batch, Scaling, as_channels, scaled, unscaled
+from aeroviz.nets.batch import Batch, Scaling, scaled, unscaled
 from aeroviz.nets.gates import remember, reveal
 
-# Tensor cores take channels in eights; inputs are filled up to that with empty ones.
+# Tensor cores take channels in eights. Inputs are filled up to that with ones, which act as biases.
 _CHANNEL_BLOCK = 8
+
+
+class _Convolution(nn.Conv2d):
+    """Over (sample, y, x, channel): a GPU joins and splits channels far faster as the last axis."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+        super().__init__(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+
+    def forward(self, fields: Tensor) -> Tensor:
+        return super().forward(fields.movedim(-1, 1)).movedim(1, -1)
 
 
 class SpatiotemporalCell(nn.Module):
@@ -17,26 +27,24 @@ class SpatiotemporalCell(nn.Module):
 
     def __init__(self, inputs: int, channels: int, kernel: int) -> None:
         super().__init__()
-        padding = kernel // 2
-        self.temporal = nn.Conv2d(inputs + channels, 4 * channels, kernel, padding=padding)
-        self.spatial = nn.Conv2d(inputs + channels, 3 * channels, kernel, padding=padding)
-        self.peephole = nn.Conv2d(2 * channels, channels, kernel, padding=padding, bias=False)
-        self.mix = nn.Conv2d(2 * channels, channels, 1, bias=False)
+        self.temporal = _Convolution(inputs + channels, 4 * channels, kernel)
+        self.spatial = _Convolution(inputs + channels, 3 * channels, kernel)
+        self.peephole = _Convolution(2 * channels, channels, kernel)
+        self.mix = _Convolution(2 * channels, channels, 1)
         for convolution in (self.temporal, self.spatial, self.mix):
             # Each layer's gates halve the signal twice; the default weights would lose it.
             nn.init.kaiming_uniform_(convolution.weight, nonlinearity="relu")
-        for gates in (self.temporal.bias, self.spatial.bias):
-            assert gates is not None
-            nn.init.ones_(gates[channels : 2 * channels])  # Start by remembering.
 
     def forward(
         self, inputs: Sequence[Tensor], hidden: Tensor, own: Tensor, shared: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        admit, keep, candidate, output = self.temporal(torch.cat([*inputs, hidden], 1)).chunk(4, 1)
+        admit, keep, candidate, output = self.temporal(torch.cat([*inputs, hidden], -1)).chunk(
+            4, -1
+        )
         own = remember(admit, keep, candidate, own)
-        admit, keep, candidate = self.spatial(torch.cat([*inputs, shared], 1)).chunk(3, 1)
+        admit, keep, candidate = self.spatial(torch.cat([*inputs, shared], -1)).chunk(3, -1)
         shared = remember(admit, keep, candidate, shared)
-        both = torch.cat([own, shared], 1)
+        both = torch.cat([own, shared], -1)
         return reveal(output, self.peephole(both), self.mix(both)), own, shared
 
 
@@ -62,7 +70,7 @@ class PPN(nn.Module):
         super().__init__()
         self.species, self.scaling, self.local, self.transport = species, scaling, local, transport
         self.channels, self.history, self.leads, self.observes = channels, history, leads, observes
-        self.local_width = _whole_blocks(len(local) + 2)
+        self.local_width = _whole_blocks(len(local) + 3)
         self.transport_width = _whole_blocks(len(transport))
         self.cells = nn.ModuleList(
             [
@@ -71,8 +79,9 @@ class PPN(nn.Module):
                 SpatiotemporalCell(channels, channels, 5),
             ]
         )
-        self.head = nn.Conv2d(channels, 1, 1)
-        nn.init.zeros_(self.head.weight)
+        self.head = nn.Linear(channels, 1)
+        for tensor in self.head.parameters():
+            nn.init.zeros_(tensor)
         # How much of the last field's departure from the mean lasts a step, before the head's say.
         self.inertia = nn.Parameter(torch.tensor(0.7))
 
@@ -85,33 +94,33 @@ class PPN(nn.Module):
         dtype = (
             torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else mean.dtype
         )
-        empty = mean.new_zeros(samples, self.history + self.leads, *mean.shape, dtype=dtype)
+        ones = mean.new_ones(samples, self.history + self.leads, *mean.shape, dtype=dtype)
 
         def steps_of(fields: list[Tensor], width: int) -> Sequence[Tensor]:
-            """(sample, channel, y, x) for each step."""
-            fields = [field.to(dtype).expand_as(empty) for field in fields]
-            fields += [empty] * (width - len(fields))
-            return as_channels([field.transpose(0, 1) for field in fields]).unbind()
+            """(sample, y, x, channel) for each step."""
+            fields = [field.to(dtype).expand_as(ones) for field in fields]
+            fields += [ones] * (width - len(fields))
+            return torch.stack([field.transpose(0, 1) for field in fields], -1).unbind()
 
         local = steps_of([mean, *self._drivers(batch, self.local)], self.local_width - 1)
         transport = []
         if self.transport:
             transport = [steps_of(self._drivers(batch, self.transport), self.transport_width)]
 
-        shared = empty.new_zeros(samples, *mean.shape, self.channels).movedim(-1, 1)
+        shared = ones.new_zeros(samples, *mean.shape, self.channels)
         hidden, own = [shared] * 3, [shared] * 3
         field = mean.expand(samples, *mean.shape)
         forecast = []
         for step in range(self.history + self.leads):
             if observed is not None and step < self.history:
                 field = observed[:, step]
-            pm = field.to(dtype).unsqueeze(-1).movedim(-1, 1)
-            entering = ([pm, local[step]], [drivers[step] for drivers in transport], [])
+            here = torch.cat([field.to(dtype)[..., None], local[step]], -1)
+            entering = ([here], [drivers[step] for drivers in transport], [])
             for layer, cell in enumerate(self.cells):
                 inputs = [*hidden[max(layer - 1, 0) : layer], *entering[layer]]
                 hidden[layer], own[layer], shared = cell(inputs, hidden[layer], own[layer], shared)
             if observed is None or step >= self.history:
-                field = torch.lerp(mean, field, self.inertia) + self.head(hidden[-1])[:, 0]
+                field = torch.lerp(mean, field, self.inertia) + self.head(hidden[-1])[..., 0]
                 forecast.append(field)
         return unscaled(torch.stack(forecast[-self.leads :], 1), by)
 

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aeroviz.nets.batch import trimmed
-from aeroviz.nets.gates import remember
 
 
 def _first_gates(
@@ -49,7 +48,8 @@ class LSTMCell(nn.Module):
             admit, output, candidate = _first_gates(self.gates, frame, [0, 2, 3], self.width)
             return output.sigmoid_() * (admit.sigmoid_() * candidate.tanh_()).tanh_()
         admit, keep, output, candidate = self.gates(torch.cat([frame, state], 1)).chunk(4, 1)
-        return output.sigmoid() * remember(admit, keep, candidate, state).tanh()
+        memory = keep.sigmoid() * state + admit.sigmoid() * candidate.tanh()
+        return output.sigmoid() * memory.tanh()
 
 
 class RecurrentStack(nn.Module):

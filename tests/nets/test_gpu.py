@@ -20,9 +20,9 @@ CUDA = torch.device("cuda")
 @pytest.mark.parametrize(("gate", "count"), [(remember, 4), (reveal, 3)])
 def test_fused_gates_match_their_plain_form_and_its_gradient(gate, count):
     torch.manual_seed(0)
-    plain = (4 * torch.randn(2, 9, 7, 8 * count)).half().float().movedim(-1, 1).requires_grad_()
+    plain = (4 * torch.randn(2, 9, 7, 8 * count)).half().float().requires_grad_()
     fused = plain.detach().to(CUDA, torch.float16).requires_grad_()
-    expected, found = gate(*plain.chunk(count, 1)), gate(*fused.chunk(count, 1))
+    expected, found = gate(*plain.chunk(count, -1)), gate(*fused.chunk(count, -1))
     expected.square().sum().backward()
     found.float().square().sum().backward()
     assert relative_error(found, expected) < 1e-3
