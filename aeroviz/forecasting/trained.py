@@ -133,12 +133,15 @@ class TrainedForecaster(Forecaster):
         return "; ".join(gaps) or None
 
     def _input_ends(self, starts: pd.DatetimeIndex) -> dict[str, np.ndarray]:
-        """`Table.ends` for the inputs that must be whole, from the grid's corners alone."""
-        return {
-            name: tabulate(replace(stream, grid=_corners(stream.grid)), self.case, starts).ends
+        """`Table.ends` for the inputs that must be whole. Of a field, the corners are enough."""
+        probes = {
+            name: replace(stream, grid=_corners(stream.grid))
+            if isinstance(stream, Field)
+            else stream
             for name, stream in self.streams.items()
-            if isinstance(stream, Field) and not stream.keeps_gaps and len(starts)
+            if not stream.keeps_gaps and len(starts)
         }
+        return {name: tabulate(probe, self.case, starts).ends for name, probe in probes.items()}
 
     def _key(self, start: pd.Timestamp) -> str:
         inputs = [stream.fingerprint(self.case, start) for stream in self.streams.values()]

@@ -89,7 +89,7 @@ class PPN(nn.Module):
         by = self.scaling[self.species]
         mean = scaled(batch["mean"], by)
         observed = scaled(batch[self.species], by) if self.observes else None
-        samples = len(batch[self.species if self.observes else (*self.local, *self.transport)[0]])
+        samples = len(batch[self.species])
         device = mean.device.type
         dtype = (
             torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else mean.dtype

@@ -16,4 +16,5 @@ class Recipe:
     accumulate: int = 1  # batches a step
     crop: int | None = None  # train on random squares of this many cells a side
     average: float | None = None  # keep a moving average of the weights, with this decay
+    keep_best: bool = True  # False keeps the last state, where validation is too short to choose
     validation_samples: int = 256

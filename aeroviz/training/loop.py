@@ -67,13 +67,17 @@ class Record:
     curve: list[dict[str, float]] = field(default_factory=list)
     recent_losses: list[float] = field(default_factory=list)
 
-    def add_point(self, validation_loss: float, validation_rmse: float) -> bool:
-        """Returns whether this is the best so far."""
+    def add_point(
+        self, validation_loss: float, validation_rmse: float, keep_best: bool = True
+    ) -> bool:
+        """Returns whether this state is the one to keep so far."""
         finite = [loss for loss in self.recent_losses if math.isfinite(loss)]
         self.recent_losses = []
         if not finite or not math.isfinite(validation_loss + validation_rmse):
             return False
-        best = all(validation_loss < point["validation_loss"] for point in self.curve)
+        best = not keep_best or all(
+            validation_loss < point["validation_loss"] for point in self.curve
+        )
         self.best_step = self.step if best else self.best_step
         self.curve.append(
             {
@@ -138,7 +142,8 @@ def fit(network: nn.Module, objective: Objective, job: Job, resume: ResumeFile) 
         if validating or saving or len(pending) >= _STEPS_AHEAD_OF_THE_GPU:
             record.recent_losses += torch.stack(pending).tolist()
             pending.clear()
-        if validating and record.add_point(*validate(stepper.judged, objective, job)):
+        scores = validate(stepper.judged, objective, job) if validating else None
+        if scores and record.add_point(*scores, job.recipe.keep_best):
             best = {name: value.clone() for name, value in stepper.judged.state_dict().items()}
         if saving:
             kept = {f"best/{name}": value for name, value in best.items()}
