@@ -1,0 +1,1 @@
+"""AeroViz beside the usual way. See docs/benchmarks.md."""
