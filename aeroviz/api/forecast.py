@@ -1,5 +1,6 @@
 """`aeroviz.forecast`."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -8,11 +9,17 @@ import xarray as xr
 from aeroviz.api.open_case import open_case
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import parse_time
+from aeroviz.cases.recipe import parse_hours
 from aeroviz.core.errors import AeroVizError
-from aeroviz.core.progress import track
+from aeroviz.core.files import atomic
+from aeroviz.core.spreadsheet import to_csv
+from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
+from aeroviz.forecasting.cluster import Models, map_chunks
 from aeroviz.forecasting.dataset import forecast_dataset, write_forecasts
 from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.forecasting.newest import newest_runs, staleness, usual_max_age
+from aeroviz.verification.outlook import KEYS, outlook, outlook_table
 
 _VALUES_A_CHUNK = 20_000_000
 
@@ -25,50 +32,105 @@ def forecast(
     period: str | None = None,
     out: str | Path | None = None,
     species: str = "pm25",
+    max_age: str | None = None,
+    scheduler: str | None = None,
     workspace: str | Path = ".",
 ) -> xr.Dataset:
     """A model's forecast from one start (a time, or "latest") or from each start of a period.
 
-    With `out` it is also written as CF NetCDF, a few starts at a time.
+    With `out` it is also written as CF NetCDF, a few starts at a time. "latest" adds the city
+    outlook, also as a CSV file beside `out`, and the attribute `stale_inputs`, which is empty
+    unless the inputs are older than `max_age` (such as "6h").
     """
     if (start is None) == (period is None):
         raise AeroVizError("give either a start (a time, or latest) or a period")
-    if out is not None and Path(out).suffix.lower() not in (".nc", ".nc4"):
+    if max_age is not None and start != "latest":
+        raise AeroVizError("a maximum age goes with the start 'latest'")
+    if scheduler is not None and period is None:
+        raise AeroVizError("a scheduler goes with a period")
+    target = None if out is None else Path(out)
+    if target and target.suffix.lower() not in (".nc", ".nc4"):
         raise AeroVizError(f"{out}: a forecast is written as NetCDF, so name it FILE.nc")
     case = open_case(case, workspace)
     forecaster = Catalog(case, workspace, species).get(model)
-    starts = _starts(forecaster, start, period)
-    grid = forecaster.card.grid or case.grid
-    size = max(1, min(16, _VALUES_A_CHUNK // (len(case.leads) * grid.x.size * grid.y.size)))
-    batches = [starts[first : first + size] for first in range(0, len(starts), size)]
-    chunks = (forecast_dataset(forecaster, batch) for batch in track(batches, "Forecasting"))
-    if period is None:
-        (dataset,) = chunks
-        if dataset[species].isnull().all():
-            raise AeroVizError(_no_forecast(forecaster, starts[0]))
-        if out is not None:
-            write_forecasts([dataset], Path(out))
-        return dataset
-    if out is None:
-        return xr.concat(
-            list(chunks), "start", data_vars="minimal", coords="minimal", compat="override"
-        )
-    write_forecasts(chunks, Path(out))
-    return xr.open_dataset(out, decode_timedelta=False)
+    if period is not None:
+        models = Models(case.recipe_path, Workspace.at(workspace).root, species)
+        return _of_period(forecaster, period, target, models, scheduler)
+    if start == "latest":
+        return _latest(forecaster, target, max_age)
+    dataset = _of_start(forecaster, parse_time(start))
+    if target:
+        write_forecasts([dataset], target)
+    return dataset
 
 
-def _starts(forecaster: Forecaster, start: object, period: str | None) -> pd.DatetimeIndex:
+def _of_start(forecaster: Forecaster, start: pd.Timestamp) -> xr.Dataset:
+    if start != start.floor("h"):
+        raise AeroVizError(f"{start:%Y-%m-%d %H:%M} UTC: a forecast starts on a whole UTC hour")
+    dataset = forecast_dataset(forecaster, pd.DatetimeIndex([start], name="start"))
+    if dataset[forecaster.card.species].isnull().all():
+        raise AeroVizError(_no_forecast(forecaster, start))
+    return dataset
+
+
+def _latest(forecaster: Forecaster, target: Path | None, max_age: str | None) -> xr.Dataset:
     case = forecaster.case
-    if period is None:
-        time = case.latest_start if start == "latest" else parse_time(start)
-        if time != time.floor("h"):
-            raise AeroVizError(f"{time:%Y-%m-%d %H:%M} UTC: a forecast starts on a whole UTC hour")
-        return pd.DatetimeIndex([time], name="start")
+    try:
+        limit = usual_max_age(case) if max_age is None else pd.Timedelta(hours=parse_hours(max_age))
+    except ValueError as error:
+        raise AeroVizError(f"the maximum age: {error}") from error
+    run = next(newest_runs(forecaster, case.latest_start), None)
+    if run is None:
+        raise AeroVizError(_no_forecast(forecaster, case.latest_start))
+    dataset = _of_start(forecaster, run.start)
+    made = outlook([forecaster], case.latest_start)
+    own = made.isel(model=0, drop=True).drop_vars(["hindcast", "simulated", "run", "previous_run"])
+    dataset = dataset.merge(own.rename({name: f"outlook_{name}" for name in own.variables}))
+    dataset.attrs |= {f"outlook_{name}": value for name, value in made.attrs.items()} | {
+        "run": f"{run.issued:%FT%RZ}",
+        "newest_observation": f"{case.span.end:%FT%RZ}",
+        "stale_inputs": staleness(forecaster, run, limit),
+    }
+    if target:
+        table = _beside(target)
+        write_forecasts([dataset], target)
+        rows = outlook_table(made).assign(stale_inputs=dataset.attrs["stale_inputs"])
+        with atomic(table) as scratch:
+            scratch.write_text(to_csv(rows), encoding="utf-8-sig")
+    return dataset
+
+
+def _beside(target: Path) -> Path:
+    """The outlook's file. The user did not name it, so only an earlier outlook is replaced."""
+    table = target.with_suffix(".csv")
+    if table.exists() and ",".join(KEYS).encode() not in table.read_bytes().partition(b"\n")[0]:
+        raise AeroVizError(f"{table}: it is no outlook and would be lost; name another output")
+    return table
+
+
+def _of_period(
+    forecaster: Forecaster, period: str, target: Path | None, models: Models, scheduler: str | None
+) -> xr.Dataset:
+    case, card = forecaster.case, forecaster.card
     starts = case.starts(period)
     starts = starts[forecaster.has_run(starts)]
     if not len(starts):
-        raise AeroVizError(f"{forecaster.card.name} has no start in the period {period}")
-    return starts
+        raise AeroVizError(f"{card.name} has no start in the period {period}")
+    grid = card.grid or case.grid
+    size = max(1, min(16, _VALUES_A_CHUNK // (len(case.leads) * grid.x.size * grid.y.size)))
+    batches = [starts[first : first + size] for first in range(0, len(starts), size)]
+    here, remote = partial(forecast_dataset, forecaster), partial(_on_worker, models, card.name)
+    chunks = map_chunks(remote if scheduler else here, batches, "Forecasting", scheduler)
+    if target is None:
+        return xr.concat(
+            list(chunks), "start", data_vars="minimal", coords="minimal", compat="override"
+        )
+    write_forecasts(chunks, target)
+    return xr.open_dataset(target, decode_timedelta=False)
+
+
+def _on_worker(models: Models, name: str, starts: pd.DatetimeIndex) -> xr.Dataset:
+    return forecast_dataset(models.catalog.get(name), starts)
 
 
 def _no_forecast(forecaster: Forecaster, start: pd.Timestamp) -> str:

@@ -27,7 +27,7 @@ MOST_CELLS_A_SIDE = 2_000
 _LARGEST_RECIPE_BYTES = 5_000_000
 
 
-def _hours(text: object) -> int:
+def parse_hours(text: object) -> int:
     match = re.fullmatch(r"\s*(\d{1,5})\s*([hd])\s*", str(text).lower())
     if not match:
         raise ValueError(f'write whole hours or days, such as "3h" or "2d", not {text!r}')
@@ -50,7 +50,7 @@ def _spans(value: object) -> object:
     return value if isinstance(value, list) and value and isinstance(value[0], list) else [value]
 
 
-Hours = Annotated[int, BeforeValidator(_hours)]
+Hours = Annotated[int, BeforeValidator(parse_hours)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Patterns = Annotated[list[str], BeforeValidator(_listed)]
 StationName = Annotated[str, BeforeValidator(str)]

@@ -19,15 +19,38 @@ def command(
         ),
     ] = None,
     period: PeriodOption = None,
+    max_age: Annotated[
+        str | None,
+        typer.Option(
+            metavar="6h",
+            help="With latest: exit with status 3 if the newest observation is older. By default "
+            "6 h past the case's available_after (more for slow data), and none for the examples.",
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="With a period: run on a Dask cluster.")
+    ] = None,
     species: SpeciesOption = "pm25",
     workspace: WorkspaceOption = Path(),
 ) -> None:
-    """Write a model's forecast, from one start or a period's, as CF NetCDF."""
+    """Write a model's forecast, from one start or a period's, as CF NetCDF.
+
+    With --start latest, the city outlook goes into that file too, and into FILE.csv.
+    """
     import aeroviz
+    from aeroviz.forecasting.newest import StaleInputsError
 
     opened = aeroviz.open_case(case, workspace)
     with aeroviz.forecast(
-        opened, model, start, period=period, out=out, species=species, workspace=workspace
+        opened,
+        model,
+        start,
+        period=period,
+        out=out,
+        max_age=max_age,
+        scheduler=scheduler,
+        species=species,
+        workspace=workspace,
     ) as written:
         starts = written.indexes["start"]
         for message in opened.notes:
@@ -35,3 +58,11 @@ def command(
         when = f"{starts[0]:%Y-%m-%d %H:%M} UTC" if len(starts) == 1 else f"{len(starts)} starts"
         hindcast = " (a hindcast)" if written.attrs["hindcast"] == "yes" else ""
         print(f"{out}: {written.attrs['title']}, from {when}{hindcast}")
+        if start == "latest":
+            facts = written.attrs
+            print(
+                f"{out.with_suffix('.csv')}: the outlook, from the run of {facts['run']} "
+                f"and observations up to {facts['newest_observation']}"
+            )
+            if facts["stale_inputs"]:
+                raise StaleInputsError(f"written from stale inputs: {facts['stale_inputs']}")

@@ -28,7 +28,7 @@ class ReferenceForecaster(Forecaster):
         if reference.grid and not reference.grid.contains(*case.grid.lonlat).any():
             raise AeroVizError(f"{reference.name} lies wholly outside the case's grid")
         self.case, self.reference = case, reference
-        self._wait = -(-reference.delay // (case.step * HOUR)) * case.step * HOUR
+        self.wait = -(-reference.delay // (case.step * HOUR)) * case.step * HOUR
         if reference.continuous:
             description = "One continuous run made elsewhere, the same at every lead."
         elif reference.delay:
@@ -56,7 +56,7 @@ class ReferenceForecaster(Forecaster):
         if reference.continuous:
             return self.case.leads
         runs = reference.runs[:: len(reference.runs) // _RUNS_SEARCHED_FOR_LEADS + 1]
-        valid = valid_times(runs + self._wait, leads)
+        valid = valid_times(runs + self.wait, leads)
         held = [
             reference.holds(species, run, times) for run, times in zip(runs, valid, strict=True)
         ]
@@ -72,7 +72,7 @@ class ReferenceForecaster(Forecaster):
 
         def fresh(start: pd.Timestamp, valid: np.ndarray) -> bool:
             run = self.run_for(start)
-            if run is None or (not self.reference.continuous and start - run > self._wait):
+            if run is None or (not self.reference.continuous and start - run > self.wait):
                 return False
             return bool(self.reference.holds(self.card.species, run, valid).any())
 

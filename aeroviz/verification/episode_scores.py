@@ -109,7 +109,9 @@ class _Call:
 class _Runs:
     """One model's runs beside the observations, as (start, lead, city), where both exist."""
 
-    def __init__(self, episodes: Episodes, forecaster: Forecaster, starts: pd.DatetimeIndex):
+    def __init__(
+        self, episodes: Episodes, forecaster: Forecaster, starts: pd.DatetimeIndex
+    ) -> None:
         case, card = episodes.case, forecaster.card
         self.episodes, self.card = episodes, card
         valid = valid_times(starts, case.leads)

@@ -1,0 +1,48 @@
+"""What the desk's charts share: short local times, and marks on a chart of time."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import holoviews as hv
+import pandas as pd
+
+from aeroviz.cases.periods import to_local
+from aeroviz.plots import theme
+
+
+def short_time(time: pd.Timestamp, timezone: str) -> str:
+    """Such as 25 Jan 05:00. Whoever shows it names the zone."""
+    if pd.isna(time):
+        return "–"
+    local = to_local(pd.DatetimeIndex([time]), timezone)[0]
+    return f"{local.day} {local:%b %H:%M}"
+
+
+def day_span(first: pd.Timestamp, last: pd.Timestamp, timezone: str) -> str:
+    """Such as 25–29 Jan."""
+    a, b = to_local(pd.DatetimeIndex([first, last]), timezone)
+    if a.date() == b.date():
+        return f"{a.day} {a:%b}"
+    return f"{a.day}–{b.day} {b:%b}" if a.month == b.month else f"{a.day} {a:%b}–{b.day} {b:%b}"
+
+
+def moment(time: pd.Timestamp, timezone: str) -> hv.VLine:
+    line = hv.VLine(to_local(pd.DatetimeIndex([time]), timezone).to_numpy()[0])
+    return theme.style(line, color=theme.shade().accent, line_width=1.2)
+
+
+def shading(first: pd.Timestamp, last: pd.Timestamp, timezone: str) -> hv.VSpan:
+    span = hv.VSpan(*to_local(pd.DatetimeIndex([first, last]), timezone).to_numpy())
+    return theme.style(span, color=theme.shade().episode, alpha=0.14, line_width=0)
+
+
+def level(value: float) -> hv.HLine:
+    line = hv.HLine(value)
+    return theme.style(line, color=theme.shade().episode, line_width=1.2, line_dash="dotted")
+
+
+def marked(chart: hv.Overlay, marks: Iterable[Any], **options: Any) -> hv.Overlay:
+    """The same chart with more layers behind, and other options for its frame."""
+    backend = theme.backend()
+    own = chart.opts.get(backend=backend, defaults=False).kwargs
+    return hv.Overlay([*marks, *chart]).opts(backend=backend, **own | options)
