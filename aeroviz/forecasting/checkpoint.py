@@ -99,7 +99,8 @@ class Checkpoint:
         try:
             architecture = find_architecture(self.architecture)
             architecture.settings(self.design)
-        except AeroVizError as error:
+            self.design.sample_size(architecture.streams(self.design).values())
+        except (AeroVizError, ValueError) as error:
             raise AeroVizError(f"{self.path}: {error}") from error
         return architecture
 
@@ -125,8 +126,14 @@ class Checkpoint:
         }
         architecture = self.find_architecture()
         # Built without memory first, so that sizes which the file only declares cost nothing.
-        with torch.device("meta"):
-            require_same_tensors(architecture.network(self.design).state_dict(), weights, self.path)
+        try:
+            with torch.device("meta"):
+                wanted = architecture.network(self.design).state_dict()
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise AeroVizError(
+                f"{self.path}: it describes no {self.architecture} ({error})"
+            ) from error
+        require_same_tensors(wanted, weights, self.path)
         network = architecture.network(self.design)
         network.load_state_dict(weights)
         return network.eval(), constants

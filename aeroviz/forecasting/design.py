@@ -1,5 +1,6 @@
 """What a checkpoint says about its model: how to run it, and how it came to be."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
@@ -22,6 +23,7 @@ from aeroviz.cases.periods import Period
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import Grid
 from aeroviz.core.variables import VARIABLES
+from aeroviz.forecasting.streams import Stream
 
 MOST_CELLS = 4_000_000
 MOST_STEPS = 400
@@ -29,6 +31,7 @@ MOST_HOURS = 24 * 60
 MOST_INPUTS = 64
 MOST_PLACES = 4096
 MOST_FORECAST_VALUES = 250_000_000
+MOST_SAMPLE_VALUES = 500_000_000
 
 
 class Record(BaseModel):
@@ -57,9 +60,11 @@ def checked(kind: type[SomeRecord], values: object, where: str) -> SomeRecord:
 
 def _as_grid(stored: Any) -> Grid:
     try:
-        return stored if isinstance(stored, Grid) else Grid.from_dict(stored)
-    except (AeroVizError, KeyError, TypeError) as error:
+        grid = stored if isinstance(stored, Grid) else Grid.from_dict(stored)
+        grid.unproject(grid.x[:1], grid.y[:1])  # Fails if the projection is not one.
+    except (AeroVizError, AttributeError, KeyError, RuntimeError, TypeError) as error:
         raise ValueError(f"not a grid ({error})") from error
+    return grid
 
 
 def _rising(values: tuple[float, ...]) -> tuple[float, ...]:
@@ -102,7 +107,7 @@ class Design(Record):
     grid: Annotated[Grid, BeforeValidator(_as_grid), PlainSerializer(Grid.to_dict)]
     # Cells on each side of `grid` that the model reads but does not forecast.
     margin: int = Field(0, ge=0, le=512)
-    inputs: tuple[Input, ...] = Field(max_length=MOST_INPUTS)
+    inputs: tuple[Input, ...] = Field(min_length=1, max_length=MOST_INPUTS)
     quantiles: Annotated[tuple[Level, ...], Field(max_length=99), AfterValidator(_rising)] = ()
     # Longitude and latitude of the stations that a model has terms for.
     places: tuple[tuple[float, float], ...] = Field((), max_length=MOST_PLACES)
@@ -115,6 +120,16 @@ class Design(Record):
         if rows * columns * len(self.leads) * (1 + len(self.quantiles)) > MOST_FORECAST_VALUES:
             raise ValueError(f"one forecast is past the limit of {MOST_FORECAST_VALUES:,} values")
         return self
+
+    def sample_size(self, streams: Iterable[Stream]) -> int:
+        """At most how many values the streams hold for one start."""
+        frames = sum(len(stream.hours) for stream in streams)
+        values = frames * self.input_grid.x.size * self.input_grid.y.size
+        if values > MOST_SAMPLE_VALUES:
+            raise AeroVizError(
+                f"one start's inputs are past the limit of {MOST_SAMPLE_VALUES:,} values"
+            )
+        return values
 
     @cached_property
     def input_grid(self) -> Grid:

@@ -164,13 +164,14 @@ class TrainedForecaster(Forecaster):
 
     def _starts_at_once(self) -> int:
         """Few on a CPU, where each takes long enough to want its own progress."""
-        frames = sum(len(stream.hours) for stream in self.streams.values())
-        fitting = _MOST_VALUES_AT_ONCE // int(frames * np.prod(self.design.input_grid.shape))
+        fitting = _MOST_VALUES_AT_ONCE // self.design.sample_size(self.streams.values())
         return max(1, min(fitting, 4 * self._engine().batch_size))
 
     def _engine(self) -> "Engine":
         with _LOADING:
-            return _engine_of(self.checkpoint)
+            engine = _engine_of(self.checkpoint)
+        self.on_gpu = engine.device.type == "cuda"
+        return engine
 
     def _run(self, tables: Mapping[str, Table]) -> np.ndarray:
         leads = np.array(self.design.leads)

@@ -1,9 +1,11 @@
 """The regional paper's baselines, which forecast each cell and lead on its own."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -65,7 +67,19 @@ class Trees(nn.Module):
     def booster(self) -> Any:
         import xgboost
 
-        return xgboost.Booster(model_file=bytearray(self.stored.numpy()))
+        booster = xgboost.Booster(model_file=bytearray(self.stored.numpy()))
+        # XGBoost follows a tree's indices unchecked, so a damaged one could crash the process.
+        model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+        if any(model["tree_info"]) or not all(map(self._is_sound, model["trees"])):
+            raise ValueError("its trees are damaged")
+        return booster
+
+    def _is_sound(self, tree: dict[str, Any]) -> bool:
+        children = np.array([tree["left_children"], tree["right_children"]])
+        nodes = np.arange(children.shape[1])
+        onward = ((children > nodes) & (children < nodes.size)).all(0)
+        splits = onward & (np.array(tree["split_indices"]) < self.features.width)
+        return bool((splits | (children[0] == -1)).all()) and not any(tree["split_type"])
 
     def forward(self, batch: Batch) -> Tensor:
         features = self.features(batch)

@@ -46,6 +46,7 @@ def train_checkpoint(
     chosen = checked(architecture.settings_type, settings, f"settings of {architecture.name}")
     design = architecture.plan(case, species, chosen)
     inputs = architecture.streams(design)
+    design.sample_size(inputs.values())  # Refuses now what could never be run.
     if lacking := [*filter(None, (stream.lacking(case) for stream in inputs.values()))]:
         raise AeroVizError(f"{case.recipe_path}: {architecture.name} needs {', '.join(lacking)}")
 

@@ -38,7 +38,7 @@ class PPNSettings(RegionalSettings):
 
 
 class TreeSettings(RegionalSettings):
-    size: int = pydantic.Field(0, ge=0)  # of the stored trees in bytes; training sets it
+    size: int = pydantic.Field(0, ge=0, le=2**30)  # of the stored trees in bytes; training sets it
 
 
 Settings = TypeVar("Settings", bound=RegionalSettings)
