@@ -121,6 +121,7 @@ class StationTruth(Truth):
         self.sites = table_from_json(facts["sites"]).rename_axis("station")
         self.delay = np.timedelta64(recipe.observations.available_after, "h")
         self.held_out = self.sites["held_out"].to_numpy(bool)
+        self.places_key = digest(self.sites[["lat", "lon", "held_out"]].to_numpy(float).tobytes())
         self.feeds = {name: StationFeed(self, name, recipe.step) for name in record.values}
 
     def _rows(self, variable: str, rows: np.ndarray) -> np.ndarray:
@@ -183,13 +184,13 @@ class StationFeed:
         return self.truth.interpolator(grid)(mean)
 
     def fingerprint(self, first: np.datetime64, last: np.datetime64) -> str:
-        record, sites = self.truth.record, self.truth.sites
+        record = self.truth.record
         reach = self.truth.delay + _LONGEST_DAY + LONGEST_STATION_GAP
         window = slice(*np.searchsorted(record.ends, [first - reach, last], side="right"))
         return digest(
             self.truth.delay,
             self.step_hours,
-            sites[["lat", "lon", "held_out"]].to_numpy(float).tobytes(),
+            self.truth.places_key,
             record.ends[window].tobytes(),
             record.values[self.variable][window].tobytes(),
         )

@@ -107,7 +107,7 @@ class Series:
 
     def fingerprint(self, first: np.datetime64, last: np.datetime64) -> str:
         inside = (self.times >= first) & (self.times <= last)
-        return digest(self.grid, np.unique(self.origins[inside]).tolist())
+        return digest(self.grid, sorted(set(self.origins[inside].tolist())))
 
 
 def pick(among: np.ndarray, positions: np.ndarray) -> np.ndarray:

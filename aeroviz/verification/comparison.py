@@ -13,13 +13,12 @@ import pandas as pd
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import Period
 from aeroviz.core.errors import AeroVizError
-from aeroviz.core.progress import track
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.forecaster import Forecaster
 from aeroviz.verification.pairs import Pairs, Query
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.slices import as_names, splits_sites
-from aeroviz.verification.source import TASK, Cluster, Place, Source
+from aeroviz.verification.source import Cluster, Place, Source
 from aeroviz.verification.tables import LEAST_SHARE, PERSISTENCE, Plan, Table, plan
 
 Result = TypeVar("Result")
@@ -74,12 +73,18 @@ class Comparison:
         daily = selection.daily or self.case.daily
         layout, shares = self.source.layout(daily), np.zeros((len(self.cards), 2))
         usable = {name: layout.usable(name) for name in self.cards}
-        for done, chunk in enumerate(track(chunks, TASK), start=1):
+
+        def given_and_due(name: str, chunk: slice) -> tuple[int, int]:
+            given = np.isfinite(self.source.forecast(name, chunk, place, daily))
+            given = given[usable[name][chunk]][:, self.source.reach(name, place)]
+            return int(np.count_nonzero(given)), given.size
+
+        def make(chunk: slice) -> list[tuple[int, int]]:
             self.source.observed(chunk, place, daily)
-            for position, name in enumerate(self.cards):
-                given = np.isfinite(self.source.forecast(name, chunk, place, daily))
-                given = given[usable[name][chunk]][:, self.source.reach(name, place)]
-                shares[position] += np.count_nonzero(given), given.size
+            return [given_and_due(name, chunk) for name in self.cards]
+
+        for done, counts in enumerate(self.source.each_chunk_here(make, chunks), start=1):
+            shares += counts
             if done == len(chunks) and (shares[:, 0] < LEAST_SHARE * shares[:, 1]).any():
                 self.regroup()
             self._filled[0] = max(self._filled[0], done)

@@ -16,6 +16,7 @@ from aeroviz.forecasting.cluster import Models, map_chunks
 from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.verification import days
 from aeroviz.verification.layout import Layout
+from aeroviz.verification.overlap import gpu_in_use, overlapped
 
 Result = TypeVar("Result")
 Place = Literal["sites", "grid"]
@@ -78,10 +79,20 @@ class Source:
     ) -> Iterator[Result]:
         """`work` for each chunk in turn, on the cluster if there is one."""
         if self._cluster is None:
-            return map_chunks(lambda chunk: work(self, chunk), chunks, TASK)
+            return self.each_chunk_here(lambda chunk: work(self, chunk), chunks)
         surveys = self._surveyed
         remote = _Remote(self._cluster.models, tuple(self.cards), self.starts, surveys, work)
         return map_chunks(remote, chunks, TASK, self._cluster.scheduler)
+
+    def each_chunk_here(
+        self, work: Callable[[slice], Result], chunks: Sequence[slice]
+    ) -> Iterator[Result]:
+        return overlapped(work, chunks, TASK, self._waits_for_gpu)
+
+    def _waits_for_gpu(self) -> bool:
+        kinds = {card.kind for card in self.cards.values()}
+        # A user's own function may not bear being called from two threads.
+        return "checkpoint" in kinds and "external" not in kinds and gpu_in_use()
 
     def layout(self, daily: bool) -> Layout:
         if daily not in self._layouts:

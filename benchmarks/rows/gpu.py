@@ -148,6 +148,10 @@ def month(small: bool) -> Result:
         persistence = Persistence(case, "pm25")
         first, _ = timed(streamed)
         ours, found = median_time(streamed, 1 if small else 3, warm_ups=0)
+        scoring, _ = timed(lambda: score_table(Comparison(case, [model], starts=starts), by="lead"))
+        tables = model.read_inputs(starts)
+        engine = Engine(*model.checkpoint.load())
+        running, _ = median_time(lambda: engine.run(tables, np.arange(len(starts))), 1)
         eager(starts[:1])
         usual, expected = timed(lambda: eager(starts))
         reading, _ = timed(lambda: model.read_inputs(starts))
@@ -155,6 +159,8 @@ def month(small: bool) -> Result:
         "device": label_of(device),
         "first_seconds": round(first, 2),
         "reading_seconds": round(reading, 2),
+        "running_seconds": round(running, 2),
+        "scoring_seconds": round(scoring, 2),
         "error_share": require_same(found, expected, REDUCED_PRECISION),
     }
     return Result(usual, ours, details)
