@@ -169,9 +169,7 @@ class TrainedForecaster(Forecaster):
 
     def _engine(self) -> "Engine":
         with _LOADING:
-            engine = _engine_of(self.checkpoint)
-        self.on_gpu = engine.device.type == "cuda"
-        return engine
+            return _engine_of(self.checkpoint)
 
     def _run(self, tables: Mapping[str, Table]) -> np.ndarray:
         leads = np.array(self.design.leads)
