@@ -127,14 +127,16 @@ def warnings_figure(scene: Scene, scores: EpisodeScores, episode: Episode) -> Fi
         outcome += ", wavered" if row.outcome == HIT and not row.held else ""
         rows[row.model] = [
             f"{outcome}: {row.why}" if row.why and not episode.cut_start else outcome,
-            _hours(row.warning_hours),
-            short_time(row.first_warning, zone),
+            _notice(
+                (episode.onset - row.first_call) / HOUR if pd.notna(row.first_call) else np.nan
+            ),
+            short_time(row.first_call, zone),
             "–" if row.outcome == NOT_SCORED else f"{row.runs_warning} of {row.runs}",
             _timing(row.onset_error),
             number(row.peak_error, 0, signed=True),
             _timing(row.peak_time_error),
         ]
-    columns = ["Outcome", "Warning", "From the run of", "Runs", "Onset", "Peak", "Peak time"]
+    columns = ["Outcome", "First called", "By the run of", "Runs", "Onset", "Peak", "Peak time"]
     cells = _cells(rows, columns, "Model")
     strong = pd.DataFrame(False, cells.index, cells.columns)
     strong.loc[scores.warned_first(episode)["model"], columns[:2]] = True
@@ -179,7 +181,8 @@ def unfolding_figure(scene: Scene, scores: EpisodeScores, episode: Episode) -> F
             first = np.flatnonzero(np.isfinite(values))[:1]
             dot = hv.Scatter((to_local(times[first], zone), values[first]), "time", "value")
             marks.append(theme.style(dot, color=scene.colours[name], size=8))
-        return marked(series_element(series, scene.colours, zone, scene.species_label), marks)
+        chart = series_element(series, scene.colours, zone, scene.species_label)
+        return marked(chart, marks, xlim=tuple(to_local(times[[0, -1]], zone).to_numpy()))
 
     names = city_labels(case)
     peaks = zip(episode.cities[:_CITIES_NAMED], episode.city_peaks, strict=False)
@@ -202,12 +205,12 @@ def false_alarms_figure(scene: Scene, scores: EpisodeScores) -> Figure:
         [
             day_span(row.onset, row.last, zone),
             str(row.runs),
-            number(row.forecast_peak, 0),
-            number(row.observed_peak, 0),
+            f"{row.forecast_hours} h",
+            f"{row.observed_hours} h",
         ]
         for row in alarms.itertuples()
     ]
-    columns = ["Warned of", "Runs", "Its peak", "Observed"]
+    columns = ["Warned of", "Runs", "Forecast", "Observed"]
     tally = " ".join(
         f"{row.model}: {row.hits} hit, {row.misses} missed, {row.false_alarms} false."
         for row in scores.tally().itertuples()
@@ -230,7 +233,7 @@ def _first_to_warn(scores: EpisodeScores, episode: Episode) -> str:
     first, outcomes = scores.warned_first(episode), scores.of(episode)["outcome"]
     if len(first):
         who = first["model"].iloc[0] if len(first) == 1 else f"{len(first)} models"
-        return f"{who} · {_hours(first['warning_hours'].iloc[0])}"
+        return f"{who} · {first['warning_hours'].iloc[0]:g} h"
     if (outcomes == NOT_SCORED).all():
         return NOT_SCORED
     return "in hindcast only" if (outcomes == HIT).any() else "none"
@@ -247,8 +250,10 @@ def _course(episode: Episode, zone: str) -> str:
     )
 
 
-def _hours(hours: float) -> str:
-    return "–" if np.isnan(hours) else f"{hours:g} h"
+def _notice(hours: float) -> str:
+    if np.isnan(hours):
+        return "–"
+    return f"{abs(hours):g} h {'before' if hours > 0 else 'after'}" if hours else "at the onset"
 
 
 def _timing(error: float) -> str:

@@ -33,7 +33,9 @@ def moment(time: pd.Timestamp, timezone: str) -> hv.VLine:
 
 def shading(first: pd.Timestamp, last: pd.Timestamp, timezone: str) -> hv.VSpan:
     span = hv.VSpan(*to_local(pd.DatetimeIndex([first, last]), timezone).to_numpy())
-    return theme.style(span, color=theme.shade().episode, alpha=0.14, line_width=0)
+    return theme.style(
+        span, color=theme.shade().episode, alpha=0.14, line_width=0, bokeh={"level": "underlay"}
+    )
 
 
 def level(value: float) -> hv.HLine:
@@ -42,7 +44,7 @@ def level(value: float) -> hv.HLine:
 
 
 def marked(chart: hv.Overlay, marks: Iterable[Any], **options: Any) -> hv.Overlay:
-    """The same chart with more layers behind, and other options for its frame."""
+    """The same chart with more layers, and other options for its frame."""
     backend = theme.backend()
     own = chart.opts.get(backend=backend, defaults=False).kwargs
-    return hv.Overlay([*marks, *chart]).opts(backend=backend, **own | options)
+    return hv.Overlay([*chart, *marks]).opts(backend=backend, **own | options)

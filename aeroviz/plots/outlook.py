@@ -62,14 +62,16 @@ def outlook_figure(scene: Scene) -> Figure:
         .rename_axis(index="City", columns=[None, None])
         for part in ("text", "fill")
     )
-    latest = " (the latest)" if scene.start == case.latest_start else ""
+    when = time_label(scene.start, case.timezone) + " (the latest)" * (
+        scene.start == case.latest_start
+    )
     lacking = [
         f" {forecaster.card.name}: {why}."
         for forecaster in forecasters
         if (why := forecaster.lacking_at(scene.start))
     ]
     return OutlookFigure(
-        title=f"{scene.species_label} outlook from {time_label(scene.start, case.timezone)}{latest}",
+        title=f"{scene.species_label} outlook from {when}",
         data=table,
         cells=cells,
         fills=fills,

@@ -19,12 +19,13 @@ HIT, MISS, NOT_SCORED = "hit", "miss", "not scored"
 _TIME = "datetime64[ns]"
 _SCORES = {
     "rank": int, "model": str, "outcome": str, "why": str, "warning_hours": float,
-    "first_warning": _TIME, "last_run": _TIME, "runs": int, "runs_warning": int, "held": bool,
+    "first_warning": _TIME, "first_call": _TIME,
+    "last_run": _TIME, "runs": int, "runs_warning": int, "held": bool,
     "onset_error": float, "peak_error": float, "peak_time_error": float,
 }  # fmt: skip
 _ALARMS = {
     "model": str, "first_run": _TIME, "runs": int, "onset": _TIME, "last": _TIME,
-    "forecast_peak": float, "observed_peak": float,
+    "forecast_hours": int, "observed_hours": int,
 }  # fmt: skip
 
 
@@ -55,7 +56,12 @@ class EpisodeScores:
         if first.empty:
             if hindcasts := rows["model"][rows["outcome"] == HIT].tolist():
                 return f"No true forecast warned of it; in hindcast, {_listed(hindcasts)} did."
-            return "No model warned of it before it began."
+            late = rows[rows["first_call"] == rows["first_call"].min()]
+            if late.empty:
+                return "No model warned of it."
+            hours = (late["first_call"].iloc[0] - episode.onset) / HOUR
+            who = _listed(late["model"].tolist())
+            return f"No model warned of it; {who} caught on {hours:g} h after the onset."
         hours = first["warning_hours"].iloc[0]
         return f"{_listed(first['model'].tolist())} warned first, {hours:g} h before the onset."
 
@@ -103,6 +109,7 @@ class _Call:
     run: int
     onset: pd.Timestamp
     last: pd.Timestamp
+    hours: int
     episode: Episode | None  # the first real one that it overlaps
 
 
@@ -138,8 +145,10 @@ class _Runs:
             for spell in spells(share[own], step, rule.share):
                 if spell.hours >= needed:
                     onset, last = map(pd.Timestamp, valid[own][[spell.first, spell.last]])
-                    met = (each for each in in_order if each.onset <= last and onset <= each.last)
-                    yield _Call(run, onset, last, next(met, None))
+                    # One that is on from the first lead carries on whatever was on at the start.
+                    since = onset if spell.first else self.starts[run]
+                    met = (each for each in in_order if each.onset <= last and since <= each.last)
+                    yield _Call(run, onset, last, spell.hours, next(met, None))
 
     def score(self, episode: Episode) -> dict[str, object]:
         during = (self.valid >= episode.onset) & (self.valid <= episode.last)
@@ -159,11 +168,14 @@ class _Runs:
         ]
         row["last_run"] = self.starts[chances[-1]]
         if not warnings:
-            return row | {"outcome": MISS}
+            called = (self.starts[call.run] for call in self.calls if call.episode == episode)
+            late = next((start for start in called if start >= episode.onset), None)
+            return row | {"outcome": MISS, "first_call": late}
         first, warning = warnings[0], {call.run for call in warnings}
         return row | {
             "outcome": HIT,
             "first_warning": self.starts[first.run],
+            "first_call": self.starts[first.run],
             "warning_hours": (episode.onset - self.starts[first.run]) / HOUR,
             "runs_warning": len(warning),
             "held": len(warning) == (chances >= first.run).sum(),
@@ -213,17 +225,17 @@ class _Runs:
     def _alarm(self, calls: list[_Call]) -> dict[str, object]:
         runs = sorted({call.run for call in calls})
         onset, last = calls[0].onset, max(call.last for call in calls)
-        during = (self.valid[runs] >= onset) & (self.valid[runs] <= last)
-        forecast, observed = self.forecast[runs][during], self.observed[runs][during]
-        warned = (forecast > self.episodes.rule.threshold).any(axis=0)
+        episodes = self.episodes
+        share = share_above(episodes.observed[onset:last].to_numpy(), episodes.rule.threshold)
+        observed = spells(share, episodes.case.step, episodes.rule.share)
         return {
             "model": self.card.name,
             "first_run": self.starts[runs[0]],
             "runs": len(runs),
             "onset": onset,
             "last": last,
-            "forecast_peak": np.nanmax(mean_of_present(forecast[:, warned], axis=1)),
-            "observed_peak": np.nanmax(mean_of_present(observed[:, warned], axis=1)),
+            "forecast_hours": max(call.hours for call in calls),
+            "observed_hours": sum(spell.hours for spell in observed),
         }
 
 
