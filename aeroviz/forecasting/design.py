@@ -84,7 +84,7 @@ class Input(Record):
     name: str
     unit: str
     offset: float = 0.0
-    scale: float = Field(1.0, gt=0)
+    scale: float = Field(default=1.0, gt=0)
     # The range met in the training period.
     lowest: float | None = None
     highest: float | None = None

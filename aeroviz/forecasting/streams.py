@@ -133,7 +133,7 @@ class Table:
 
     def holding(self, dense: np.ndarray) -> "Table":
         """The same starts and hours with other values."""
-        rows = np.require(dense, np.float32, "CW").reshape(-1, *self.rows.shape[1:])
+        rows = np.require(dense, np.float32, ["C", "W"]).reshape(-1, *self.rows.shape[1:])
         index = np.arange(self.index.size).reshape(self.index.shape)
         return Table(rows, self.times[self.index].ravel(), index, self.ends)
 
@@ -143,6 +143,7 @@ def tabulate(
 ) -> Table:
     valid = valid_times(starts, stream.hours)
     variation = stream.varies(case)
+    index: np.ndarray
     if variation == "time" and not training and stream.peeks_if_shared(case):
         variation = "start"
     match variation:
@@ -160,7 +161,7 @@ def tabulate(
         case "never":
             times, index = valid[0, -1:], np.zeros(valid.size, dtype=np.intp)
             rows = stream.read(case, pd.DatetimeIndex(times), None)
-    rows, index = np.require(rows, np.float32, "CW"), index.reshape(valid.shape)
+    rows, index = np.require(rows, np.float32, ["C", "W"]), index.reshape(valid.shape)
     if stream.keeps_gaps:
         return Table(rows, times, index, np.full(len(starts), np.inf))
     present = np.isfinite(rows.reshape(len(rows), -1)).all(axis=1)

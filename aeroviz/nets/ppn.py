@@ -115,7 +115,11 @@ class PPN(nn.Module):
             if observed is not None and step < self.history:
                 field = observed[:, step]
             here = torch.cat([field.to(dtype)[..., None], local[step]], -1)
-            entering = ([here], [drivers[step] for drivers in transport], [])
+            entering: tuple[list[Tensor], ...] = (
+                [here],
+                [drivers[step] for drivers in transport],
+                [],
+            )
             for layer, cell in enumerate(self.cells):
                 inputs = [*hidden[max(layer - 1, 0) : layer], *entering[layer]]
                 hidden[layer], own[layer], shared = cell(inputs, hidden[layer], own[layer], shared)
