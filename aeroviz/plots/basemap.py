@@ -10,10 +10,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from aeroviz.cases.case import Case
 from aeroviz.cases.outlines import outlines
-from aeroviz.core.grid import LONLAT, Grid
+from aeroviz.core.grid import LONLAT, Grid, distance_km
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 
@@ -22,7 +23,10 @@ _ENOUGH_PIXELS = 480
 # Outlines reach this share of the map's width past each side, for frames of another shape.
 _MARGIN = 0.75
 _TALL = 0.7
-_CLEAR_KM, _FADED_KM = 30.0, 110.0
+_OUTLINE_STEPS = 900
+_WIDEST_WITH_PROVINCES = 45  # degrees; on a wider map they are only clutter
+_REACH_KM = (25.0, 70.0)
+_FADED_AT_REACHES = 2.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +116,17 @@ class Basemap:
         if self.nearest_site_km is None:
             return np.ones(self.grid.shape, dtype=np.float32)
         # On a coarse grid even a station's own cell can be tens of kilometres from it.
-        slack = max(math.sqrt(float(np.median(self.grid.cell_area))) - _CLEAR_KM, 0)
-        far = np.clip((self.nearest_site_km - slack - _CLEAR_KM) / (_FADED_KM - _CLEAR_KM), 0, 1)
+        clear = max(self._reach_km(), math.sqrt(float(np.median(self.grid.cell_area))))
+        far = np.clip((self.nearest_site_km / clear - 1) / (_FADED_AT_REACHES - 1), 0, 1)
         return (1 - far * far * (3 - 2 * far)).astype(np.float32)
+
+    def _reach_km(self) -> float:
+        """How far a station speaks for: about the gap to its neighbours, in a sparse part."""
+        lon, lat = self.sites["lon"].to_numpy(), self.sites["lat"].to_numpy()
+        some = np.s_[:: len(lon) // 500 + 1, None]
+        gaps = np.sort(distance_km(lon[some], lat[some], lon, lat), axis=1)
+        third_neighbour = gaps[:, min(3, len(lon) - 1)]
+        return float(np.clip(0.8 * np.percentile(third_neighbour, 75), *_REACH_KM))
 
 
 def site_labels(sites: pd.DataFrame, column: str = "name") -> pd.Series:
@@ -133,9 +145,24 @@ def basemap_of(case: Case) -> Basemap:
     around = (west - reach, max(south - reach, -90), east + reach, min(north + reach, 90))
     boundaries = case.recipe.boundaries
     lines = outlines(around, case.folder / boundaries if boundaries else None)
+    if east - west > _WIDEST_WITH_PROVINCES and not boundaries:
+        lines["provinces"] = lines["provinces"][:0]
+    detail = max(east - west, north - south) / _OUTLINE_STEPS
+    lines = {kind: _thinned(points, detail) for kind, points in lines.items()}
     sites = case.sites[["lon", "lat"]].assign(label=site_labels(case.sites))
     nearest = case.nearest_site_km() if case.truth == "stations" else None
     return Basemap(case.grid, sites, lines, nearest)
+
+
+def _thinned(points: np.ndarray, detail: float) -> np.ndarray:
+    """Without the points and specks finer than `detail`, which only cost time to draw."""
+    if not len(points):
+        return points
+    gaps = np.isnan(points[:, 0])
+    lines = shapely.linestrings(points[~gaps], indices=np.cumsum(gaps)[~gaps])
+    lines = shapely.simplify(lines[shapely.length(lines) > 30 * detail], detail)
+    kept, line = shapely.get_coordinates(lines, return_index=True)
+    return np.insert(kept, np.flatnonzero(np.diff(line)) + 1, np.nan, axis=0).astype(np.float32)
 
 
 def _is_even(axis: np.ndarray) -> bool:

@@ -9,17 +9,18 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.scales import Scale, correlation_scale, error_scale, round_limit, size_scale
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import score_text
-from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns
+from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns, map_height
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.maps import MAPPED, score_maps, station_scores
 from aeroviz.verification.score_table import score_table
+from aeroviz.verification.scores import SCORES
 from aeroviz.verification.tables import PERSISTENCE, lead_span
 
 TITLES = {"bias": "Mean bias", "rmse": "RMSE", "r": "Correlation"}
 
 
 def bias_figure(scene: Scene, comparison: Comparison, scores: Sequence[str] = MAPPED) -> Figure:
-    """A row for each model; or, for one score, the models side by side."""
+    """Every model on one scale for each score; in each map's corner, its score over all pairs."""
     case, selection = scene.case, scene.selection
     maps = score_maps(comparison, selection)
     # Persistence is the yardstick, so it comes last.
@@ -29,25 +30,30 @@ def bias_figure(scene: Scene, comparison: Comparison, scores: Sequence[str] = MA
         stations = station_scores(comparison, selection)
         dots = stations.reindex(station=case.sites.index, model=models)
     overall = score_table(comparison, selection, (), scores).set_index("model")
-    scales = {
-        score: _scale(score, (maps if stations is None else stations)[score]) for score in scores
-    }
+    seen = maps.where(xr.DataArray(scene.basemap.trust > 0.9, dims=("y", "x")))
+    scales = {score: _scale(score, seen[score]) for score in scores}
+
+    aspect, count = scene.basemap.aspect, len(models) * len(scores)
+    order = [(name, score) for name in models for score in scores]
+    across = len(scores) if len(scores) > 1 else best_columns(count, aspect)
+    # Tall maps stand in one row, each score's under its own colour bar.
+    if len(scores) > 1 and map_height(1, count, aspect) > map_height(2, across, aspect):
+        order, across = [(name, score) for score in scores for name in models], count
 
     def panel(name: str, score: str) -> MapPanel:
         pooled = score_text(score, overall[score].get(name, np.nan))
         return MapPanel(
-            title=name if len(scores) == 1 else f"{name} · {TITLES[score]}",
+            title=f"{name} · {TITLES[score]}" if across == len(scores) > 1 else name,
             scale=scales[score],
             field=maps[score].sel(model=[name]),
             dots=None if stations is None else dots[score].sel(model=[name]),
             interpolated=bool(maps.attrs["interpolated"]),
             labels=scene.model_labels(name),
             colour=scene.colours[name],
-            remarks=(f"{'whole grid' if stations is None else 'all stations'} {pooled}",),
+            remarks=(f"{SCORES[score].label} {pooled}",),
         )
 
-    panels: list[MapPanel | None] = [panel(name, score) for name in models for score in scores]
-    across = len(scores) if len(scores) > 1 else best_columns(len(panels), scene.basemap.aspect)
+    panels: list[MapPanel | None] = [panel(name, score) for name, score in order]
     rows = [panels[first : first + across] for first in range(0, len(panels), across)]
     notes = ("Dots: scores at stations. Shading: scores against interpolated observations.",)
     sheet = MapSheet(scene.basemap, rows, notes=notes if stations and len(scores) == 1 else ())
@@ -56,7 +62,7 @@ def bias_figure(scene: Scene, comparison: Comparison, scores: Sequence[str] = MA
     named = ", ".join(TITLES[score] for score in scores)
     leads = lead_span(tuple(maps.attrs["leads"]), selection.daily or case.daily)
     return Figure(
-        title=f"{named} of {scene.species_label}, {scene.period.name}, {leads}",
+        title=f"{named} · {scene.species_label} · {scene.period.name} · {leads}",
         sheet=sheet,
         data=data,
         labels=scene.labels_with(models) + (("interpolated",) if stations else ()),

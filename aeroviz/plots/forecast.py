@@ -91,12 +91,13 @@ def forecast_figure(
         f"+{lead} h · {time_label(valid, case.timezone)}"
         for lead, valid in zip(case.leads, run["valid"].to_numpy(), strict=True)
     )
-    notes = ["Dots: stations, on the same scales."] if stations else []
+    notes = ["Dots: what stations observed, and the errors there."] if stations else []
     notes += ["Arrows: 10 m wind."] if "u10" in run else []
     sheet = MapSheet(scene.basemap, rows, captions, (" ".join(notes),))
     labels = scene.labels_with(scene.models) + (("interpolated",) if stations else ())
+    title = f"{scene.species_label} from {time_label(scene.start, case.timezone)}"
     return Figure(
-        title=f"{scene.species_label} from {time_label(scene.start, case.timezone)}",
+        title=title if len(captions) > 1 else f"{title}, at {captions[0]}",
         sheet=sheet,
         frame=int(np.abs(np.array(case.leads) - scene.lead).argmin()),
         data=run[["observed", "forecast"]],

@@ -1,5 +1,7 @@
 """One map: a field, its fading, outlines, wind and stations."""
 
+from typing import Any
+
 import holoviews as hv
 import numpy as np
 import xarray as xr
@@ -11,7 +13,7 @@ from aeroviz.plots.scales import Scale, rgb
 LON, LAT = hv.Dimension("lon", label="Longitude (°E)"), hv.Dimension("lat", label="Latitude (°N)")
 KEY_WIND_SPEED = 5  # m/s: an arrow this fast is as long as the gap between arrows
 _ARROWS_ACROSS = 11
-_LINE_COLOUR = "#5d6877"
+_INK = "#222b38"
 
 
 def map_element(
@@ -23,6 +25,8 @@ def map_element(
     *,
     interpolated: bool = False,
     title: str = "",
+    dot_scale: float = 1.0,
+    outlined: bool = True,
 ) -> hv.Overlay:
     """`field` is (y, x) on the basemap's grid, `dots` (site) and `wind` has u10 and v10."""
     layers = []
@@ -30,12 +34,14 @@ def map_element(
         layers.append(_field(basemap, scale, field))
         if interpolated:
             layers.append(_veil(basemap))
-    layers += [_outline(kind, points) for kind, points in basemap.lines.items() if len(points)]
+    if outlined:
+        layers += _line("outline", basemap.lines["provinces"], width=0.7, alpha=0.45, halo=0.25)
+        layers += _line("outline", basemap.lines["coast"], width=0.9, alpha=0.85, halo=0.45)
     if wind is not None:
-        arrows = hv.Path([np.column_stack(wind_arrows(basemap, wind))], [LON, LAT])
-        layers.append(theme.style(arrows, name="wind", color="#1b2430", alpha=0.6, line_width=1))
+        arrows = np.column_stack(wind_arrows(basemap, wind))
+        layers += _line("wind", arrows, width=1.1, alpha=0.85, halo=0.5)
     if dots is not None:
-        layers.append(_dots(basemap, scale, dots))
+        layers += _dots(basemap, scale, dots, dot_scale)
     west, south, east, north = basemap.home
     return theme.chart(
         layers,
@@ -95,32 +101,36 @@ def _veil(basemap: Basemap) -> hv.RGB:
     return theme.style(hv.RGB(pixels, [LON, LAT], bounds=basemap.warp.bounds), name="veil")
 
 
-def _outline(kind: str, points: np.ndarray) -> hv.Path:
-    faint = kind.startswith("province")
-    return theme.style(
-        hv.Path([points], [LON, LAT]),
-        name=f"outline {kind}",
-        color=_LINE_COLOUR,
-        alpha=0.6 if faint else 1.0,
-        line_width=0.7 if faint else 1.0,
-    )
+def _line(name: str, points: np.ndarray, *, width: float, alpha: float, halo: float) -> list[Any]:
+    """Dark on a pale halo, so that it shows over every colour of a scale."""
+    if not len(points):
+        return []
+    x, y = LON.clone(range=(-360, 360)), LAT.clone(range=(-90, 90))  # Spares a search of them.
+    strokes = (("white", width + 1.3, halo), (_INK, width, alpha))
+    return [
+        theme.style(hv.Curve(points, x, y), name=name, color=c, line_width=w, alpha=a)
+        for c, w, a in strokes
+    ]
 
 
-def _dots(basemap: Basemap, scale: Scale, dots: xr.DataArray) -> hv.Points:
-    sites = basemap.sites
-    values = dots.to_numpy()
+def _dots(basemap: Basemap, scale: Scale, dots: xr.DataArray, dot_scale: float) -> list[Any]:
+    sites, values = basemap.sites, dots.to_numpy()
     # A station with no value keeps its row, for other frames, but has no place.
     lon = np.where(np.isfinite(values), basemap.place(sites["lon"].to_numpy()), np.nan)
     columns = (lon, sites["lat"].to_numpy(), values, sites["label"].to_numpy())
     where = [LON.clone(range=basemap.warp.bounds[::2]), LAT]
-    points = hv.Points(columns, where, [_value(scale), "site"])
-    return theme.style(
-        points,
-        name="dots",
-        scale=scale,
-        color="value",
-        size=9 if len(sites) <= 100 else 7 if len(sites) <= 500 else 4,
-        edge="#1b2430",
-        line_width=0.7,
-        hover=[("Station", "@site"), (scale.title, f"@value{_digits(scale)}")],
-    )
+    size = dot_scale * (9 if len(sites) <= 150 else 7 if len(sites) <= 500 else 4.5)
+    halo = hv.Points(columns[:2], where)
+    return [
+        theme.style(halo, name="dots", color="white", alpha=0.6, size=size + 2.4, line_width=0),
+        theme.style(
+            hv.Points(columns, where, [_value(scale), "site"]),
+            name="dots",
+            scale=scale,
+            color="value",
+            size=size,
+            edge=_INK,
+            line_width=0.7,
+            hover=[("Station", f"@site: @value{_digits(scale)} {scale.unit}")],
+        ),
+    ]

@@ -40,7 +40,7 @@ function draw({slider, captions, shared, panels, shape}) {
     }
     if (wind) {
       const {wind_x: [x], wind_y: [y]} = store.data
-      wind.data = {xs: [row(x, frame, frames)], ys: [row(y, frame, frames)]}
+      wind.data = {lon: row(x, frame, frames), lat: row(y, frame, frames)}
     }
     remark.text = store.data.remarks[0][frame] ?? ""
   }

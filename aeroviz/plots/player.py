@@ -19,7 +19,7 @@ from aeroviz.plots.sheet import MapPanel, MapSheet, panel_element
 _SCRIPT = files(__package__).joinpath("player.js").read_text(encoding="utf-8")
 _STYLESHEET = files(__package__).joinpath("player.css").read_text(encoding="utf-8")
 _MOST_VALUES_IN_16_BITS = 2_000_000
-_LEAST_MAP_HEIGHT = 190
+_LEAST_MAP_HEIGHT = 180
 
 
 def encode(frames: np.ndarray) -> dict[str, Any]:
@@ -131,21 +131,23 @@ class MapPlayer:
         west, south, east, north = sheet.basemap.warp.bounds
         x_range = models.Range1d(west, east, syncable=False)
         y_range = models.Range1d(south, north, syncable=False)
-        common: dict[str, Any] = {}
+        veils: dict[str, Any] = {}
         figures = []
         for panel in sheet.panels:
             with theme.drawing(dark=dark):
-                figure = to_bokeh(panel_element(sheet.basemap, panel, 0))
+                figure = to_bokeh(panel_element(sheet, panel, 0, outlined=not figures))
                 ground = theme.shade().ground
             figure.update(x_range=x_range, y_range=y_range, background_fill_color=ground)
             figure.update(min_border=0, min_height=0, margin=0, title=None, syncable=False)
             figure.update(left=[], below=[], center=[], name="map", lod_threshold=None)
             for side in ("left", "right", "top", "bottom"):
                 setattr(figure, f"min_border_{side}", 0)
-            for renderer in figure.renderers:
-                if renderer.name not in ("field", "dots"):
-                    renderer.data_source = common.setdefault(renderer.name, renderer.data_source)
-                renderer.data_source.syncable = False
+            if figures:
+                # Outlines are the same on every map, so they are made and sent once.
+                outlines = [each for each in figures[0].renderers if each.name == "outline"]
+                below = sum(each.name in ("field", "veil") for each in figure.renderers)
+                figure.renderers[below:below] = outlines
+            _share_sources(figure, veils)
             _add_tools(figure, scrolls=len(sheet.rows) > 2)
             figures.append(figure)
         return figures
@@ -233,6 +235,16 @@ def _text(html: str, *, fills: bool = False) -> models.Div:
         disable_math=True,
         stylesheets=[markup.STYLESHEET + whole],
     )
+
+
+def _share_sources(figure: Any, veils: dict[str, Any]) -> None:
+    """Wind and dots move together with their halos, and one veil serves all maps."""
+    own: dict[str, Any] = {}
+    for renderer in reversed(figure.renderers):
+        if renderer.name != "outline":
+            known = veils if renderer.name == "veil" else own
+            renderer.data_source = known.setdefault(renderer.name, renderer.data_source)
+        renderer.data_source.syncable = False
 
 
 def _add_tools(figure: Any, *, scrolls: bool) -> None:

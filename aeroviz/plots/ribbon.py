@@ -1,5 +1,7 @@
 """A period at a glance: its observed regional mean, with the episodes shaded."""
 
+from functools import partial
+
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -8,8 +10,11 @@ import xarray as xr
 from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import theme
+from aeroviz.plots.figure import Figure
 from aeroviz.plots.scales import round_limit
-from aeroviz.plots.series import date_ticks, hover_times
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.series import hover_times
+from aeroviz.verification.indices import case_index
 
 Span = tuple[pd.Timestamp, pd.Timestamp]
 _WORST_SHARE = 0.15
@@ -27,6 +32,29 @@ def polluted_spans(mean: xr.DataArray, limit: float) -> tuple[list[Span], float]
     turns = np.flatnonzero(np.diff((daily > level).to_numpy(), prepend=False, append=False))
     times = daily.index
     return [(times[first], times[stop - 1]) for first, stop in turns.reshape(-1, 2)], level
+
+
+def shaded_episodes(scene: Scene) -> tuple[list[Span], str]:
+    """The spans to shade, and a few words on what they are."""
+    index = case_index(scene.case, on=scene.period.dates(scene.case.timezone)[0])
+    limit = index.edges(scene.species)[1] if scene.species in index.species else np.inf
+    spans, level = polluted_spans(scene.regional_mean, limit)
+    return spans, f"shaded: 24 h mean above {level:g} {CONCENTRATION_UNIT}"
+
+
+def ribbon_figure(scene: Scene) -> Figure | None:
+    """None for a period without observations."""
+    mean = scene.regional_mean
+    if not mean.notnull().any():
+        return None
+    spans, shading = shaded_episodes(scene)
+    return Figure(
+        title=f"Observed regional mean {scene.species_label}, {scene.period.name}",
+        draw=partial(ribbon_element, mean, spans, scene.case.timezone),
+        data=mean.to_dataset(),
+        labels=scene.labels,
+        caption=f"Regional mean; {shading}",
+    )
 
 
 def ribbon_element(mean: xr.DataArray, episodes: list[Span], timezone: str) -> hv.Overlay:
@@ -59,6 +87,6 @@ def ribbon_element(mean: xr.DataArray, episodes: list[Span], timezone: str) -> h
         yticks=[0, top],
         show_grid=False,
         show_legend=False,
-        bokeh={"min_height": 50, "xformatter": date_ticks()},
+        bokeh={"min_height": 50},
         matplotlib={"aspect": 8},
     )

@@ -7,6 +7,8 @@ import pandas as pd
 from aeroviz.plots.markup import number
 from aeroviz.verification.scores import SCORES
 
+_SHORT = {"n": "Pairs", "gain": "Gain", "r": "r", "ioa": "IOA"}
+
 
 def score_title(name: str) -> str:
     score = SCORES[name]
@@ -23,7 +25,7 @@ def score_text(name: str, value: float) -> str:
 def score_cells(table: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:
     """The same rows, with each score written out under its label."""
     cells = {
-        "Pairs" if name == "n" else SCORES[name].label: [score_text(name, v) for v in table[name]]
+        _SHORT.get(name) or SCORES[name].label: [score_text(name, v) for v in table[name]]
         for name in scores
     }
     return pd.DataFrame(cells, index=table.index)
@@ -43,6 +45,6 @@ def is_best(table: pd.DataFrame, name: str) -> pd.Series:
 def units_note(scores: Sequence[str]) -> str:
     """Such as: RMSE, Bias in µg/m³."""
     by_unit: dict[str, list[str]] = {}
-    for score in (SCORES[name] for name in scores if name in SCORES):
-        by_unit.setdefault(score.unit, []).append(score.label)
+    for name in scores:
+        by_unit.setdefault(SCORES[name].unit, []).append(_SHORT.get(name, SCORES[name].label))
     return " ".join(f"{', '.join(labels)} in {unit}." for unit, labels in by_unit.items() if unit)

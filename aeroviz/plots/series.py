@@ -7,7 +7,6 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.models import DatetimeTickFormatter
 
 from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
@@ -15,18 +14,6 @@ from aeroviz.plots import theme
 from aeroviz.plots.clock import time_axis_label
 
 OBSERVED = "Observed"
-
-
-def date_ticks() -> DatetimeTickFormatter:
-    return DatetimeTickFormatter(
-        hours="%e %b %H:%M",
-        hourmin="%H:%M",
-        days="%e %b",
-        months="%b %Y",
-        years="%Y",
-        context=None,
-        boundary_scaling=False,
-    )
 
 
 def hover_times(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
@@ -49,24 +36,26 @@ def series_element(
         tooltip = [("Series", "@series"), ("Time", "@when"), (CONCENTRATION_UNIT, "@value{0.0}")]
         return theme.style(curve, hover=tooltip, **options)
 
+    weight = 1.0 if len(times) <= 400 else 0.6
     bands, lines = [], []
     for name in map(str, series["model"].to_numpy()):
         own = series.sel(model=name)
         dash = theme.model_dash(name)
-        width = 1.8 if dash == "solid" else 1.2
+        width = weight * (1.8 if dash == "solid" else 1.2)
         lines.append(
             line(name, own["forecast"], color=colours[name], line_width=width, line_dash=dash)
         )
         if "low" in own and own["low"].notnull().any():
             band = hv.Area((local, own["low"], own["high"]), "time", ["value", "high"])
             bands.append(theme.style(band, color=colours[name], alpha=0.18, line_width=0))
-    observed = line(OBSERVED, series["observed"], color=theme.shade().ink, line_width=2.2)
+    observed = line(OBSERVED, series["observed"], color=theme.shade().ink, line_width=2.1 * weight)
     return theme.chart(
         [*bands, *lines, observed],
         title=title,
         xlabel=time_axis_label(times, timezone),
         ylabel=f"{quantity} ({CONCENTRATION_UNIT})",
         ylim=(0, None),
-        bokeh={"xformatter": date_ticks(), "min_height": 170},
+        zooms=True,
+        bokeh={"min_height": 170},
         matplotlib={"aspect": 2.8, "xrotation": 30},
     )

@@ -1,6 +1,7 @@
 """Linked maps in rows and columns, over any number of frames."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import holoviews as hv
 import xarray as xr
@@ -54,16 +55,18 @@ class MapSheet:
         return max(len(row) for row in self.rows)
 
 
-def panel_element(basemap: Basemap, panel: MapPanel, frame: int, title: str = "") -> hv.Overlay:
+def panel_element(sheet: MapSheet, panel: MapPanel, frame: int, **options: Any) -> hv.Overlay:
     field, dots, wind = panel.field, panel.dots, panel.wind
+    height = map_height(min(len(sheet.rows), 2), sheet.columns, sheet.basemap.aspect)
     return map_element(
-        basemap,
+        sheet.basemap,
         panel.scale,
         None if field is None else field[frame],
         None if dots is None else dots[frame],
         None if wind is None else wind.map(lambda part: part[frame]),
         interpolated=panel.interpolated,
-        title=title,
+        dot_scale=0.4 + 0.6 * height,
+        **options,
     )
 
 
@@ -76,7 +79,7 @@ def sheet_element(sheet: MapSheet, frame: int = 0) -> hv.Layout:
                 cells.append(hv.Empty())
                 continue
             labels = f" ({', '.join(panel.all_labels)})" if panel.all_labels else ""
-            cells.append(panel_element(sheet.basemap, panel, frame, panel.title + labels))
+            cells.append(panel_element(sheet, panel, frame, title=panel.title + labels))
     return theme.style(
         hv.Layout(cells).cols(sheet.columns),
         title=theme.literal(sheet.captions[frame]),

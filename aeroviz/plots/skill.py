@@ -16,7 +16,7 @@ from aeroviz.verification.sample import sample
 from aeroviz.verification.score_table import score_table
 from aeroviz.verification.scores import SCORES
 
-USUAL_SCORES = ("rmse", "mae", "bias", "r2")
+USUAL_SCORES = ("rmse", "mae", "bias", "r2", "gain")
 _MOST_TICKS = 8
 
 
@@ -52,7 +52,7 @@ def skill_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -
         ylabel=score_title(score),
         xticks=np.arange(0, last + 1, gap).tolist(),
         xlim=(0, last * 1.03),
-        ylim=(0, None) if SCORES[score].best == "low" or score == "r2" else (None, None),
+        padding=(0, 0.06),
         bokeh={"min_height": 170},
     )
 
@@ -69,7 +69,7 @@ def skill_figures(
         bounds = [f"{score}_low", f"{score}_high"] if banded else []
         figures.append(
             Figure(
-                title=f"{SCORES[score].label} by lead",
+                title=f"{SCORES[score].label}{' over persistence' * (score == 'gain')} by lead",
                 draw=partial(skill_element, table, score, scene.colours),
                 data=table[["model", "lead", "n", score, *bounds, "hindcast", "simulated"]],
                 labels=scene.labels_with(models),

@@ -14,6 +14,7 @@ from itertools import cycle
 from typing import Any, Literal
 
 import holoviews as hv
+from bokeh import models
 
 from aeroviz.plots.scales import Scale
 
@@ -31,7 +32,7 @@ class Shade:
     muted: str
     rule: str
     accent: str
-    ground: str  # a map where it has no value; cool, so that it never reads as clean air
+    ground: str  # a map where it has no value; a cool grey, unlike either end of a scale
     episode: str
     good: str
     bad: str
@@ -47,17 +48,20 @@ LIGHT = Shade(
 )  # fmt: skip
 DARK = Shade(
     page="#10151c", surface="#1a212b", ink="#e8edf3", muted="#9aa7b6", rule="#2f3a48",
-    accent="#6db8ee", ground="#2a3442", episode="#e8833a", good="#55c9a5", bad="#f2936a",
+    accent="#6db8ee", ground="#5a6675", episode="#e8833a", good="#55c9a5", bad="#f2936a",
 )  # fmt: skip
 
 # Okabe and Ito's colours, then Paul Tol's: told apart by colour-blind eyes, on either shade.
 _MODEL_COLOURS = (
     "#1f83c6", "#e06a10", "#009e73", "#cc79a7", "#e6ab02",
-    "#56b4e9", "#aa4499", "#999933", "#7f6fd6", "#cc6677",
+    "#56b4e9", "#aa4499", "#999933", "#5b5bd6", "#cc6677",
 )  # fmt: skip
-_BASELINE_COLOURS = {"persistence": "#8a94a0", "yesterday": "#b5a58a", "mean-14d": "#6f9a9a"}
+_BASELINE_COLOURS = {"persistence": "#8a94a0", "yesterday": "#b08f5e", "mean-14d": "#9a86c4"}
+_BASELINE_DASHES = {"persistence": "dashed", "yesterday": "dashdot", "mean-14d": "dotted"}
+_DATE_FORMATS = {"hours": "%e %b %H:%M", "hourmin": "%H:%M", "days": "%e %b", "months": "%b %Y"}
 
 _MATPLOTLIB_NAMES = {"line_width": "linewidth", "line_dash": "linestyle", "fill_alpha": "alpha"}
+_FILLED = (hv.Area, hv.Spread, hv.Histogram, hv.Rectangles, hv.Polygons, hv.VSpan, hv.VSpans)
 _MATPLOTLIB_MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D", "star": "*"}
 
 _target: ContextVar[tuple[Backend, Shade] | None] = ContextVar("target", default=None)
@@ -72,7 +76,7 @@ def model_colours(names: Iterable[str]) -> dict[str, str]:
 
 
 def model_dash(name: str) -> str:
-    return "dashed" if name in _BASELINE_COLOURS else "solid"
+    return _BASELINE_DASHES.get(name, "solid")
 
 
 @contextmanager
@@ -138,11 +142,15 @@ def chart(
     layers: Iterable[Any],
     *,
     title: str = "",
+    zooms: bool = False,
     bokeh: dict[str, Any] | None = None,
     matplotlib: dict[str, Any] | None = None,
     **options: Any,
 ) -> hv.Overlay:
-    """Styled layers in one frame. `options` are the frame's: xlabel, ylim, xticks and so on."""
+    """Styled layers in one frame. `options` are the frame's: xlabel, ylim, xticks and so on.
+
+    With `zooms`, the wheel and dragging move along x in a browser.
+    """
     overlay = hv.Overlay(list(layers))
     options = {"show_grid": True, "title": literal(title)} | options
     if backend() == "matplotlib":
@@ -154,7 +162,7 @@ def chart(
         "min_height": 240,
         "toolbar": None,
         "default_tools": [],
-        "hooks": [lambda plot, _: _dress(plot.state, colours)],
+        "hooks": [lambda plot, _: _dress(plot.state, colours, zooms)],
     }
     return style(overlay, bokeh=own | (bokeh or {}), **options)
 
@@ -178,16 +186,26 @@ def _for_matplotlib(element: Any, options: dict[str, Any], edge: str | None) -> 
         options["s"] = (options.pop("size") * 0.75) ** 2
     if "marker" in options:
         options["marker"] = _MATPLOTLIB_MARKERS.get(options["marker"], options["marker"])
-    if "color" in options and isinstance(element, hv.Rectangles | hv.Polygons | hv.VSpans):
+    if "color" in options and isinstance(element, _FILLED):
         options["facecolor"] = options.pop("color")
     if edge is not None:
         options["edgecolors" if "s" in options else "edgecolor"] = edge
     return options
 
 
-def _dress(figure: Any, colours: Shade) -> None:
+def _dress(figure: Any, colours: Shade, zooms: bool) -> None:
+    # Without a toolbar there would be no way back from HoloViews' usual panning and zooming.
+    figure.tools = [tool for tool in figure.tools if isinstance(tool, models.InspectTool)]
+    figure.toolbar.update(active_drag=None, active_scroll=None)
+    if zooms:
+        pan = models.PanTool(dimensions="width")
+        wheel = models.WheelZoomTool(dimensions="width", maintain_focus=False)
+        figure.add_tools(pan, wheel)
+        figure.toolbar.update(active_drag=pan, active_scroll=wheel)
+        figure.x_range.bounds = "auto"
     figure.update(background_fill_color=None, border_fill_color=None, outline_line_color=None)
-    figure.toolbar.logo = None
+    # For plots of this size WebGL gains nothing, and without a graphics card it crawls.
+    figure.output_backend, figure.toolbar.logo = "canvas", None
     text = {"text_font": FONT, "text_font_size": "13px", "text_font_style": "normal"}
     if figure.title is not None:
         figure.title.update(text_color=colours.ink, **text)
@@ -196,12 +214,15 @@ def _dress(figure: Any, colours: Shade) -> None:
     for axis in figure.axis:
         axis.update(axis_line_color=None, major_tick_line_color=None, minor_tick_line_color=None)
         axis.update(major_tick_out=2, axis_label_standoff=4)
+        if isinstance(axis, models.DatetimeAxis):
+            axis.formatter = models.DatetimeTickFormatter(**_DATE_FORMATS, boundary_scaling=False)
+            axis.ticker.desired_num_ticks = 8
         for part in ("axis_label", "major_label"):
             _letter(axis, part, text | {"text_color": colours.muted})
     for legend in figure.legend:
         legend.update(background_fill_color=colours.surface, border_line_color=None)
         _letter(legend, "label", text | {"text_color": colours.ink})
-    for bar in figure.select({"type": import_module("bokeh.models").ColorBar}):
+    for bar in figure.select({"type": models.ColorBar}):
         bar.update(background_fill_color=None, bar_line_color=None, width=12)
         for part in ("title", "major_label"):
             _letter(bar, part, text | {"text_color": colours.muted})

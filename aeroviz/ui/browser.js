@@ -1,4 +1,4 @@
-export function render({model}) {
+export function render({model, view}) {
   const page = document.documentElement.dataset
   let entry = model.address.entry
 
@@ -19,6 +19,7 @@ export function render({model}) {
     link.click()
     setTimeout(() => URL.revokeObjectURL(link.href), 60000)
   })
+  view.model.document.on_event("connection_lost", () => { page.connection = "lost" })
   addEventListener("popstate", goneBack)
   model.on("remove", () => removeEventListener("popstate", goneBack))
   showAddress()

@@ -98,10 +98,6 @@ class Card(pn.viewable.Viewer):
             self.player = None
             self._show_plot(drawn.model, [drawn.model])
 
-    def fit_contents(self, fit: bool = True) -> None:
-        """As high as its table, in place of filling the space."""
-        self.layout.sizing_mode = self.body.sizing_mode = "stretch_width" if fit else "stretch_both"
-
     def _show_maps(self, frames: Frames, player: MapPlayer | None, frame: int) -> None:
         if self.player is not None and self.player.layout == frames.layout:
             self.player.load(frames)
@@ -136,9 +132,13 @@ class Card(pn.viewable.Viewer):
             self.player.zoom = self.session.state.zoom
 
     def _download(self, label: str) -> None:
-        figure = self.current_figure
-        if figure is not None and (chosen := formats_for(figure).get(label)):
-            self.session.download(figure.file_stem + chosen.suffix, lambda: chosen.write(figure))
+        if (figure := self.current_figure) is not None:
+            save_figure(self.session, figure, label)
+
+
+def save_figure(session: Session, figure: Figure, label: str) -> None:
+    if chosen := formats_for(figure).get(label):
+        session.download(figure.file_stem + chosen.suffix, lambda: chosen.write(figure))
 
 
 def _head(figure: Figure, labels: bool) -> str:

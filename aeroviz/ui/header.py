@@ -36,7 +36,7 @@ class Header(pn.viewable.Viewer):
         self._dates.param.watch(self._choose_dates, "enter_pressed")
         self._period = pmui.Select(label="Period", width=160, **COMPACT)
         species = pmui.Select(label="Species", width=100, **COMPACT)
-        models = pmui.MultiChoice(
+        self._models = pmui.MultiChoice(
             label="Models", sizing_mode="stretch_width", min_width=200, delete_button=True,
             margin=0, align="center", visual_size="small",
         )  # fmt: skip
@@ -44,7 +44,7 @@ class Header(pn.viewable.Viewer):
             bind(session, self._period, self._describe_period, self._choose_period),
             self._dates,
             bind(session, species, self._describe_species, self._choose_species),
-            bind(session, models, self._describe_models, self._choose_models),
+            bind(session, self._models, self._describe_models, self._choose_models),
         ]
         self._tags = Markup(align="center")
         session.watch(self._follow)
@@ -137,4 +137,5 @@ class Header(pn.viewable.Viewer):
         return {"options": list(scene.colours), "value": list(scene.models), "sx": sx}
 
     def _choose_models(self, names: list[str]) -> None:
+        self._models.dropdown_open = False
         self.state.models = list(names) or ["persistence"]

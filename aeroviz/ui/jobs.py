@@ -54,6 +54,8 @@ class Jobs(param.Parameterized):
         self._turns: dict[str, threading.Lock] = {}
         self._page_ready = threading.Event()
         if document is not None:
+            self._context: Any = document.session_context
+            self._loop = self._context.server_context.application_context.io_loop
             # What is sent while the browser is still building the page can be lost.
             pn.state.onload(self._page_ready.set)
             document.on_session_destroyed(lambda context: self.close())
@@ -137,10 +139,11 @@ class Jobs(param.Parameterized):
             deliver()
             return
 
-        def on_page() -> None:
+        async def on_page(document: Document) -> None:
             with set_curdoc(document), pn.io.hold(document):
                 deliver()
 
         self._page_ready.wait()
         if not job.stopped:
-            document.add_next_tick_callback(on_page)
+            # A next-tick callback would be lost if it were added while the page holds its events.
+            self._loop.add_callback(self._context.with_locked_document, on_page)

@@ -1,7 +1,7 @@
 """From what a URL asks for to what exists, with a note on each thing that is gone."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -15,7 +15,8 @@ from aeroviz.core.files import file_stamp
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.plots.scene import Scene
-from aeroviz.ui.state import EVERY_CITY
+from aeroviz.ui.state import EVERY_CITY, SELECTION, State, selection_of
+from aeroviz.verification.selection import known_cities
 
 FIRST_EXAMPLE = "demo-bth"
 MOST_MODELS = 12
@@ -137,16 +138,23 @@ def within_case(scene: Scene, wanted: Mapping[str, Any]) -> tuple[dict[str, Any]
         notes.append("The link's range of leads holds none of this case's, so all are shown.")
     if zoom and not (len(zoom) == 4 and zoom[0] < zoom[2] and zoom[1] < zoom[3]):
         fixes["zoom"] = []
-    known = {
-        "stations": set(case.sites.index),
-        "cities": set(case.sites["city"]),
-        "groups": set(case.recipe.groups),
+    cities = known_cities(case)
+    finders: dict[str, Callable[[str], str | None]] = {
+        "stations": lambda name: name if name in case.sites.index else None,
+        "cities": lambda name: cities.get(name.casefold()),
+        "groups": lambda name: name if name in case.recipe.groups else None,
     }
-    for name, members in known.items():
-        if gone := [member for member in wanted[name] if member not in members]:
-            fixes[name] = [member for member in wanted[name] if member in members]
-            notes.append(f"These {name} are not in the case any more: {', '.join(gone)}.")
-    if wanted["city"] not in {"", EVERY_CITY, *known["cities"]}:
-        fixes["city"] = ""
-        notes.append(f"This case has no city “{wanted['city']}”.")
+    for kind, find in finders.items():
+        found = {name: find(name) for name in wanted[kind]}
+        fixes[kind] = [name for name in found.values() if name is not None]
+        if gone := [name for name in found if found[name] is None]:
+            notes.append(f"These {kind} are not in the case any more: {', '.join(gone)}.")
+    if wanted["city"] not in ("", EVERY_CITY):
+        fixes["city"] = cities.get(wanted["city"].casefold(), "")
+        notes += [] if fixes["city"] else [f"This case has no city “{wanted['city']}”."]
+    try:
+        selection_of({**wanted, **fixes})
+    except AeroVizError as error:
+        fixes |= {name: State.defaults()[name] for name in SELECTION}
+        notes.append(f"The link's selection is left out: {error}.")
     return fixes, notes

@@ -9,27 +9,17 @@ from bokeh.events import Tap
 from bokeh.models import BoxAnnotation, Span
 
 from aeroviz.cases.periods import HOUR, to_local, to_utc
-from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import markup, theme
 from aeroviz.plots.clock import time_label
-from aeroviz.plots.render import to_bokeh
-from aeroviz.plots.ribbon import polluted_spans, ribbon_element
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.ribbon import ribbon_figure
 from aeroviz.plots.scene import Scene
-from aeroviz.ui.card import PANEL
+from aeroviz.ui.card import PANEL, save_figure
 from aeroviz.ui.resolve import start_text
 from aeroviz.ui.session import Session
 from aeroviz.ui.widgets import Markup, button
-from aeroviz.verification.indices import case_index
 
 _HEIGHT = 58
-
-
-def shaded_episodes(scene: Scene) -> tuple[list[tuple[pd.Timestamp, pd.Timestamp]], str]:
-    """The spans to shade, and a few words on what they are."""
-    index = case_index(scene.case, on=scene.period.dates(scene.case.timezone)[0])
-    limit = index.edges(scene.species)[1] if scene.species in index.species else float("inf")
-    spans, level = polluted_spans(scene.regional_mean, limit)
-    return spans, f"shaded: 24 h mean above {level:g} {CONCENTRATION_UNIT}"
 
 
 class Ribbon(pn.viewable.Viewer):
@@ -41,8 +31,8 @@ class Ribbon(pn.viewable.Viewer):
         self.session = session
         self._shown: object = None
         self._marks: tuple[BoxAnnotation, Span] | None = None
-        self._shading = ""
-        self._caption = Markup(on_pick=lambda by: self.step(int(by)), width=286, align="center")
+        self.figure: Figure | None = None
+        self._caption = Markup(on_pick=self._press, width=300, align="center")
         self._holder = pn.Row(sizing_mode="stretch_width", height=_HEIGHT, margin=0)
         self.layout = pn.Row(
             self._caption,
@@ -78,23 +68,20 @@ class Ribbon(pn.viewable.Viewer):
             self.session.jobs.run("ribbon", lambda: self._draw(scene), self._show)
         self._mark(scene)
 
-    def _draw(self, scene: Scene) -> tuple[Any, str]:
-        mean = scene.regional_mean
-        if not mean.notnull().any():
-            return None, "no observations in this period"
-        spans, shading = shaded_episodes(scene)
-        with theme.drawing(dark=scene.dark):
-            plot = to_bokeh(ribbon_element(mean, spans, scene.case.timezone))
+    def _draw(self, scene: Scene) -> tuple[Figure | None, Any]:
+        figure = ribbon_figure(scene)
+        if figure is None:
+            return None, None
+        plot = figure.bokeh(dark=scene.dark)
         plot.update(min_border=0, min_border_top=6, min_border_right=14, margin=0, name="ribbon")
-        plot.update(styles={"cursor": "pointer"}, syncable=False)
+        plot.update(styles={"cursor": "pointer"})
         plot.axis.major_label_text_font_size = plot.axis.axis_label_text_font_size = "11px"
         plot.axis.major_label_standoff = 1
-        plot.xaxis.formatter.context = None
         plot.xaxis.ticker.desired_num_ticks = 12
-        return plot, shading
+        return figure, plot
 
-    def _show(self, drawn: tuple[Any, str]) -> None:
-        plot, self._shading = drawn
+    def _show(self, drawn: tuple[Figure | None, Any]) -> None:
+        self.figure, plot = drawn
         scene = self.session.scene
         self._holder.clear()
         if plot is not None:
@@ -114,17 +101,25 @@ class Ribbon(pn.viewable.Viewer):
     def _mark(self, scene: Scene) -> None:
         zone, start = scene.case.timezone, scene.start
         when = "No start in this period" if start is None else time_label(start, zone)
+        steps = button("‹", "-1", hint="Earlier start") + button("›", "1", hint="Later start")
+        save = button("CSV", "CSV", "av-link av-inline", "Save as CSV: the regional mean")
         self._caption.html = (
-            f'<div class="av-row" style="gap:4px">{button("‹", "-1", hint="Earlier start")}'
-            f'{button("›", "1", hint="Later start")}<div style="margin-left:4px">'
-            f'{markup.remark("Start")}<div class="av-start">{escape(when)}</div></div></div>'
-            + markup.remark(f"Regional mean; {self._shading}")
+            f'<div class="av-row" style="gap:4px">{steps}<div class="av-grow av-start">'
+            f'<div class="av-row av-remark"><span class="av-grow">Start</span>{save}</div>'
+            f"{escape(when)}</div></div>"
+            + markup.remark(self.figure.caption if self.figure else "No observations to show")
         )
         if self._marks is not None and start is not None:
             times = [start + hours * HOUR for hours in (0, scene.lead, scene.case.leads[-1])]
             first, valid, last = to_local(pd.DatetimeIndex(times), zone).as_unit("ms").asi8.tolist()
             self._marks[0].update(left=first, right=last)
             self._marks[1].location = valid
+
+    def _press(self, pick: str) -> None:
+        if pick != "CSV":
+            self.step(int(pick))
+        elif self.figure is not None:
+            save_figure(self.session, self.figure, pick)
 
     def _pick(self, local_ms: float | None) -> None:
         scene = self.session.scene

@@ -78,6 +78,7 @@ class Session(param.Parameterized):
             yield
         finally:
             self._correcting = before
+        self.browser.show(self.state.query(), new_entry=False)
 
     def _on_change(self, *events: Any) -> None:
         names = {event.name for event in events}
@@ -133,4 +134,3 @@ class Session(param.Parameterized):
         with pn.io.hold():
             self.param.trigger("changed")
             self.browser.theme = self.state.theme
-            self.browser.show(self.state.query(), new_entry=False)

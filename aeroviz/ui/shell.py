@@ -44,9 +44,9 @@ class Shell(pn.viewable.Viewer):
         self._case_drawn = ""
         self.header, self.ribbon = Header(session), Ribbon(session)
         self._tabs, self._pages = Markup(on_pick=self._open), Markup(on_pick=self._open)
-        self._no_case = no_case_message(session)
+        self.no_case = no_case_message(session)
         self._stage = pn.Column(
-            self._no_case, sizing_mode="stretch_both", margin=(0, 12, 8, 12), styles=_FILL
+            self.no_case, sizing_mode="stretch_both", margin=(0, 12, 8, 12), styles=_FILL
         )
         session.shell = self
         self.navigation = pn.Row(
@@ -103,8 +103,8 @@ class Shell(pn.viewable.Viewer):
             self._case_drawn = ""
         has_case = bool(self._case_drawn)
         self.ribbon.layout.visible = has_case and not family.page
-        self._no_case.visible = chosen.needs_case and not has_case
-        self._show(None if self._no_case.visible else chosen)
+        self.no_case.visible = chosen.needs_case and not has_case
+        self._show(None if self.no_case.visible else chosen)
 
     def _show(self, chosen: type[View] | None) -> None:
         if chosen is not None and chosen.key not in self.views:

@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlencode
 
 import param
 
+from aeroviz.verification.indices import index_titles
 from aeroviz.verification.selection import CLASSES, Selection
 
 SELECTION = tuple(field.name for field in fields(Selection))
@@ -54,6 +55,28 @@ class State(param.Parameterized):
     city = param.String()
     city_score = param.Selector(objects=["rmse", "bias", "r2", "gain"])
 
+    # The desk.
+    episode_threshold = param.Number(0, bounds=(0, 50_000), doc="µg/m³.")
+    episode_hours = param.Integer(0, bounds=(0, 720))
+    episode_share = param.Integer(0, bounds=(0, 100), doc="Per cent of the cities.")
+    episode_city = param.String()
+    episodes_of = param.String(doc="The period to go back to from one episode.")
+    one_model = param.String(doc="For the views that show a model at a time.")
+    point = param.List(item_type=float, doc="Longitude and latitude of the meteogram.")
+    changes = param.List(item_type=str, doc="LEVER=VALUE, for the what-if.")
+    area = param.List(item_type=float, doc="West, south, east and north of changed emissions.")
+
+    # The analyst.
+    baseline = param.String(doc="What gains are over; persistence unless it is among the models.")
+    cell = param.List(item_type=str, doc="The open cell of the scorecard: model, slice and value.")
+    threshold = param.Number(0, bounds=(0, 10_000), doc="µg/m³; 0 is the level of an episode.")
+    index = param.Selector(objects=["", *index_titles()])
+    map_colours = param.Selector(objects=["smooth", "index"])
+    points = param.Selector(objects=["all", "day", "season", "city", "station"])
+    day_score = param.Selector(objects=["bias", "rmse", "mae"])
+    averaging = param.Selector(objects=["per field", "pooled"])
+    contest = param.Selector(objects=["", "forecasts", "hindcasts"])
+
     @classmethod
     def defaults(cls) -> dict[str, Any]:
         return cls().values()
@@ -85,6 +108,10 @@ class State(param.Parameterized):
     def open_case(self, name: str) -> None:
         kept = {field: getattr(self, field) for field in PERSONAL}
         self.param.update(self.defaults() | kept | {"case": name})
+
+    def open_latest(self) -> None:
+        """It then follows the observations as they arrive."""
+        self.param.update(period="last-7d", start="latest", episodes_of="")
 
 
 _ORDER = [name for name in State.param if name != "name"]

@@ -54,6 +54,7 @@ class View(pn.viewable.Viewer):
         self.footer = Markup(sizing_mode="stretch_width")
         self._message = Markup(on_pick=self._retry, sizing_mode="stretch_both", visible=False)
         self._shown: object = None
+        self._case: object = None  # whose figures are on show
         self._tables: list[bool] = []  # for each card on show, whether it is a table
 
     def __panel__(self) -> pn.Column:
@@ -101,7 +102,7 @@ class View(pn.viewable.Viewer):
     @property
     def figures(self) -> list[Figure]:
         """What is on show, for exports."""
-        shown = self.cards[: len(self._tables)]
+        shown = self.cards[: len(self._tables)] if self.body.visible else []
         return [figure for card in shown if (figure := card.current_figure)]
 
     def drawn(self, scene: Scene, figures: list[Figure], *remarks: str) -> Result:
@@ -122,6 +123,9 @@ class View(pn.viewable.Viewer):
         if shown != self._shown:
             self._shown = shown
             self.body.styles = self.body.styles | _STALE
+            if self._case is not scene.case:
+                self._say(message("", "Working…"))
+            self._case = scene.case
             self.session.jobs.run(self._slot, lambda: self.compute(scene), self._show, self._fail)
 
     def deactivate(self) -> None:
@@ -149,11 +153,14 @@ class View(pn.viewable.Viewer):
             html = message("Nothing to compare", cause_of(error))
         else:
             html = message("This view could not be made", cause_of(error), "Try again")
+        self._say(html)
+        self._case = None
+
+    def _say(self, html: str) -> None:
         self._message.param.update(html=html, visible=True)
-        self.body.visible, self.footer.html, self.legend.html, self._tables = False, "", "", []
+        self.body.visible, self.footer.html, self.legend.html = False, "", ""
 
     def _retry(self, pick: str) -> None:
-        self._message.visible = False
         self.refresh()
 
 

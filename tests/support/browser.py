@@ -112,8 +112,7 @@ class Visit:
         )
         box = control.get_by_role("combobox").first
         box.click(position={"x": box.bounding_box()["width"] - 14, "y": 14})
-        self.page.get_by_role("option", name=option, exact=True).click()
-        self.page.keyboard.press("Escape")
+        self.page.locator(".MuiMenuItem-root").get_by_text(option, exact=True).click()
         return self.settle()
 
     def models(self, name, script):

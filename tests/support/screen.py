@@ -1,8 +1,14 @@
 """A small workspace for tests of the plots and the app."""
 
+import numpy as np
 import pandas as pd
+import xarray as xr
 
+from aeroviz.core.grid import Grid
 from aeroviz.core.workspace import Workspace
+from aeroviz.plots.basemap import Basemap
+from aeroviz.plots.scales import concentration_scale
+from aeroviz.plots.sheet import MapPanel, MapSheet
 from aeroviz.ui.resolve import Library
 from aeroviz.ui.session import Session
 from aeroviz.ui.shell import Shell
@@ -12,6 +18,27 @@ MARKUP_STATION = "<img src=x onerror=alert(1)>"
 MARKUP_CITY = "<b>x</b> $$y$$ {z}"
 FORMULA_CITY = "=1+1"
 MODEL = "CTM<i>"
+LAMBERT = Grid(
+    "+proj=lcc +lat_1=30 +lat_2=60 +lat_0=45 +lon_0=100 +R=6370000",
+    1_000_000 + 9000.0 * np.arange(30),
+    9000.0 * np.arange(20),
+)
+
+
+def hot_cell_sheet(grid, peaks=(40, 400), cell=(13, 7)):
+    """Two frames of one hot cell, with a station on its centre."""
+    lon, lat = (axis[cell] for axis in grid.lonlat)
+    sites = pd.DataFrame({"lon": [lon], "lat": [lat], "label": ["hot"]})
+    field = np.zeros((2, *grid.shape), dtype=np.float32)
+    field[:, cell[0], cell[1]] = peaks
+    panel = MapPanel(
+        title="Hot cell",
+        scale=concentration_scale("PM2.5", 100),
+        field=xr.DataArray(field),
+        dots=xr.DataArray(np.float32(peaks)[:, None]),
+    )
+    lines = dict.fromkeys(["coast", "provinces"], np.empty((0, 2)))
+    return MapSheet(Basemap(grid, sites, lines), [[panel]], ("first", "second"))
 
 
 def make_workspace(folder):

@@ -1,19 +1,13 @@
 """Switches between light and dark."""
 
-from typing import Any
-
-import panel_material_ui as pmui
-
 from aeroviz.ui.session import Session
-from aeroviz.ui.widgets import COMPACT
+from aeroviz.ui.widgets import Markup, button
 
 ORDER = 90
 
 
-def action(session: Session) -> Any:
-    def switch(event: Any) -> None:
+def action(session: Session) -> Markup:
+    def switch(pick: str) -> None:
         session.state.theme = "light" if session.state.theme == "dark" else "dark"
 
-    return pmui.IconButton(
-        icon="contrast", description="Light or dark", color="default", on_click=switch, **COMPACT
-    )
+    return Markup(button("", "shade", "av-shade", "Light or dark"), switch, align="center")

@@ -33,7 +33,7 @@ class SkillView(ScoredView):
     def controls(self) -> list[Any]:
         scores = pmui.MultiChoice(
             options={SCORES[name].label: name for name in _OFFERED}, chip=False, searchable=True,
-            width=220, margin=0, align="center", visual_size="small", sx=SLIM,
+            width=300, margin=0, align="center", visual_size="small", sx=SLIM,
         )  # fmt: skip
         bind(
             self.session,
@@ -50,8 +50,6 @@ class SkillView(ScoredView):
     def arrange(self, cards: list[Card]) -> Any:
         charts = [card for card in cards if card.plot is not None]
         tables = [card for card in cards if card.plot is None]
-        for card in cards:
-            card.fit_contents(card in tables)
-        across = f"repeat({min(len(charts), 2)}, minmax(0, 1fr))"
-        side = grid(tables, "minmax(0, 1fr)", "max-content")
-        return grid([grid(charts, across, "minmax(225px, 1fr)"), side], "minmax(0, 1fr) 370px")
+        rows = "minmax(225px, 1fr)"
+        # The table ends the first row, so that it is seen without scrolling.
+        return grid([*charts[:2], *tables, *charts[2:]], "repeat(3, minmax(0, 1fr))", rows)

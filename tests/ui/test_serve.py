@@ -1,0 +1,87 @@
+import base64
+import http.client
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import wait_for_port
+
+APP = Path(__file__).parents[2] / "app.py"
+
+
+def websocket_status(address, origin):
+    connection = http.client.HTTPConnection(urlsplit(address).netloc)
+    headers = {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": base64.b64encode(bytes(16)).decode(),
+        "Origin": origin,
+    }
+    connection.request("GET", "/ws", headers=headers)
+    with connection.getresponse() as response:
+        return response.status
+
+
+def test_a_websocket_from_another_site_is_refused(address):
+    assert websocket_status(address, "http://elsewhere.example") == 403
+    assert websocket_status(address, address.rstrip("/")) == 101
+
+
+def test_the_command_listens_on_loopback_and_passes_predictions_on(
+    run_command, monkeypatch, tmp_path
+):
+    asked = {}
+    monkeypatch.setattr("panel.serve", lambda page, **options: asked.update(options, page=page))
+    monkeypatch.setattr("aeroviz.ui.app.open_page", lambda library: library)
+    (file := tmp_path / "mine.nc").touch()
+    given = ("--predictions", f"mine={file}", "--trained-on", "2020-01-01..2020-12-31")
+    status, printed, _ = run_command("--no-browser", "--port", 0, *given)
+    assert (status, asked["address"], asked["show"]) == (0, "127.0.0.1", False)
+    assert f"http://localhost:{asked['port']}/" in printed
+    assert asked["page"]().predictions["mine"].trained_on == ("2020-01-01..2020-12-31",)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"), [("mine.nc", "NAME=FILE"), ("mine=absent.nc", "absent.nc")]
+)
+def test_bad_predictions_are_refused(run_command, given, cause):
+    status, _, complaint = run_command("serve", "--no-browser", "--predictions", given)
+    assert status == 2
+    assert cause in complaint
+
+
+def test_a_port_in_use_is_refused(run_command, address):
+    status, _, complaint = run_command("serve", "--no-browser", "--port", urlsplit(address).port)
+    assert status == 2
+    assert "--port" in complaint
+
+
+@pytest.mark.parametrize(
+    "command",
+    [[APP, "--no-browser"], ["-m", "panel", "serve", APP, "--address", "127.0.0.1"]],
+    ids=["python", "panel"],
+)
+def test_app_py_opens_the_app(workspace, open_window, command):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen([sys.executable, *command, "--port", str(port)], cwd=workspace) as server:
+        try:
+            wait_for_port(port)
+            visit = open_window(f"http://localhost:{port}/")
+            visit.page.goto(visit.address)
+            expect(visit.text("PM2.5 from")).to_be_visible()
+            visit.page.goto("about:blank")
+        finally:
+            server.terminate()
+
+
+def test_the_first_paint_needs_no_heavy_library():
+    script = "import sys, aeroviz.ui.app, aeroviz.ui.view as view; view.view_classes()"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{script}; print(*sys.modules)"])
+    assert not {"torch", "datashader", "cartopy", "xgboost"} & set(loaded.decode().split())
