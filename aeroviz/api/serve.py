@@ -1,13 +1,15 @@
 """Open the app."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.external import Predictions
-from aeroviz.ui.app import start_server
+from aeroviz.ui.app import free_port, start_server
+from aeroviz.ui.desktop import run_in_window
 
 
 def serve(
@@ -17,17 +19,21 @@ def serve(
     browser: bool = True,
     predictions: Mapping[str, Any] | None = None,
     threaded: bool = False,
+    desktop: bool = False,
 ) -> Any:
     """Serve the app on this computer alone, until it is interrupted.
 
     `predictions` adds your own models by name: each a DataArray, a NetCDF file, a function, or
     `Predictions`, which also takes the period that it was trained on. With `threaded`, as in a
-    notebook, this returns at once, and the result's `stop()` ends the server.
+    notebook, this returns at once, and the result's `stop()` ends the server. With `desktop`, the
+    app has a window of its own, and closing that ends it.
     """
     for name, given in (predictions or {}).items():
         source = given.source if isinstance(given, Predictions) else given
         if isinstance(source, str | Path) and not Path(source).exists():
             raise AeroVizError(f"{source}: there is no such file (the predictions '{name}')")
-    return start_server(
-        Workspace.at(workspace), predictions or {}, port=port, browser=browser, threaded=threaded
-    )
+    start = partial(start_server, Workspace.at(workspace), predictions or {})
+    if desktop:
+        port = free_port(port)
+        return run_in_window(partial(start, port=port, browser=False, threaded=True), port)
+    return start(port=port, browser=browser, threaded=threaded)

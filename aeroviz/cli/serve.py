@@ -12,6 +12,7 @@ def command(
         int | None, typer.Option(metavar="N", help="5006 if that is free, else any free port.")
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Open no window.")] = False,
+    desktop: Annotated[bool, typer.Option("--desktop", help="In a window of its own.")] = False,
     predictions: PredictionsOption = None,
     trained_on: TrainedOnOption = None,
     workspace: WorkspaceOption = Path(),
@@ -20,4 +21,4 @@ def command(
     from aeroviz.api.serve import serve
 
     given = named_predictions(predictions, trained_on)
-    serve(workspace, port=port, browser=not no_browser, predictions=given)
+    serve(workspace, port=port, browser=not no_browser, desktop=desktop, predictions=given)

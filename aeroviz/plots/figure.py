@@ -24,8 +24,11 @@ class Figure:
     draw: Callable[[], Any] | None = None
     sheet: MapSheet | None = None
     frame: int = 0  # of the sheet
+    zoom: tuple[float, ...] = ()  # west, south, east and north; nothing for the whole map
     cells: pd.DataFrame | None = None
     strong: pd.DataFrame | None = None  # the cells that stand out
+    fills: pd.DataFrame | None = None  # each cell's colour on white, or "", for slides and pictures
+    sentence: str = ""  # what it shows, where that can be computed
     labels: tuple[str, ...] = ()  # simulated, hindcast, interpolated: every export repeats them
     caption: str = ""
     key: Mapping[str, str] = field(default_factory=dict)  # colours by name, in place of a legend

@@ -22,9 +22,9 @@ _MOST_VALUES_IN_16_BITS = 2_000_000
 _LEAST_MAP_HEIGHT = 180
 
 
-def encode(frames: np.ndarray) -> dict[str, Any]:
+def encode(frames: np.ndarray, small: bool = False) -> dict[str, Any]:
     """Even steps in the signed root of the value, which keeps small values precise."""
-    kind = np.uint16 if frames.size <= _MOST_VALUES_IN_16_BITS else np.uint8
+    kind = np.uint8 if small or frames.size > _MOST_VALUES_IN_16_BITS else np.uint16
     missing = int(np.iinfo(kind).max)
     known = np.isfinite(frames)
     roots = np.copysign(np.sqrt(np.abs(frames)), frames)
@@ -42,8 +42,9 @@ def encode(frames: np.ndarray) -> dict[str, Any]:
 class Frames:
     """A sheet made ready to send, which can be done away from the page's own thread."""
 
-    def __init__(self, sheet: MapSheet, *, dark: bool = False) -> None:
-        self.sheet, self.dark = sheet, dark
+    def __init__(self, sheet: MapSheet, *, dark: bool = False, small: bool = False) -> None:
+        """`small` takes 8 bits a cell however few the cells, for a file that is to be sent on."""
+        self.sheet, self.dark, self._small = sheet, dark, small
         self.stores = [self._store(panel) for panel in sheet.panels]
         # Sheets that agree in this differ only in their values, so one player shows them all.
         self.layout = (
@@ -59,7 +60,7 @@ class Frames:
     def _store(self, panel: MapPanel) -> dict[str, list[Any]]:
         store: dict[str, Any] = {"remarks": list(panel.remarks)}
         if panel.field is not None:
-            store |= encode(panel.field.to_numpy())
+            store |= encode(panel.field.to_numpy(), self._small)
         if panel.dots is not None:
             store["dots"] = panel.dots.to_numpy().astype(np.float32).ravel()
         if panel.wind is not None:

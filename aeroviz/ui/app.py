@@ -55,7 +55,7 @@ def start_server(
 ) -> Any:
     """Listens on loopback, and takes websockets only from pages that it served itself."""
     library = Library(workspace, predictions)
-    port = _free_port(port)
+    port = free_port(port)
     print(f"AeroViz is at http://localhost:{port}/ (Ctrl+C stops it)", flush=True)
     return pn.serve(
         lambda: open_page(library),
@@ -70,12 +70,12 @@ def start_server(
     )
 
 
-def _free_port(wanted: int | None) -> int:
+def free_port(wanted: int | None) -> int:
     """The port asked for; else the usual one; else, or for 0, any."""
     try:
         with socket.create_server((LOOPBACK, USUAL_PORT if wanted is None else wanted)) as probe:
             return int(probe.getsockname()[1])
     except (OSError, OverflowError) as error:
         if wanted is None:
-            return _free_port(0)
+            return free_port(0)
         raise AeroVizError(f"port {wanted} cannot be used ({error}): try another --port") from error

@@ -13,6 +13,12 @@ export function render({model, view}) {
   model.on("address", showAddress)
   model.on(["busy", "theme"], showStatus)
   model.on("msg:custom", ({filename, data}) => {
+    const desktop = window.pywebview?.api
+    if (desktop) {
+      const reader = new FileReader()
+      reader.onload = () => desktop.save_file(filename, reader.result.split(",")[1])
+      return reader.readAsDataURL(new Blob([data]))
+    }
     const link = document.createElement("a")
     link.href = URL.createObjectURL(new Blob([data]))
     link.download = filename

@@ -76,10 +76,10 @@ class Card(pn.viewable.Viewer):
 
     @property
     def current_figure(self) -> Figure | None:
-        """At the frame that the player is on."""
+        """At the frame and zoom that the player is on."""
         if self.figure is None or self.player is None:
             return self.figure
-        return replace(self.figure, frame=self.player.frame)
+        return replace(self.figure, frame=self.player.frame, zoom=tuple(self.player.zoom))
 
     def show(self, drawn: Drawn, *, labels: bool = True, key: bool = True) -> None:
         """A view that gives the labels or the key once, for all its cards, turns them off."""

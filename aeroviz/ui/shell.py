@@ -8,6 +8,7 @@ import panel_material_ui as pmui
 from aeroviz.plots import theme
 from aeroviz.ui.actions import actions_at
 from aeroviz.ui.header import Header
+from aeroviz.ui.presenter import Presenter
 from aeroviz.ui.ribbon import Ribbon
 from aeroviz.ui.session import Session
 from aeroviz.ui.status import no_case_message, note_strip, progress_bar
@@ -58,7 +59,9 @@ class Shell(pn.viewable.Viewer):
             margin=(0, 12),
             styles={"gap": "12px", "flex": "none"},
         )
-        parts = (self.header, self.ribbon, self.navigation, note_strip(session), self._stage)
+        self.presenter, self._top = Presenter(session), self.header.__panel__()
+        above = (self.presenter, self._top, self.ribbon, self.navigation)
+        parts = (*above, note_strip(session), self._stage)
         self._root = pmui.Column(
             pn.Column(
                 *parts, session.browser, sizing_mode="stretch_width", margin=0, styles=_WHOLE
@@ -68,6 +71,8 @@ class Shell(pn.viewable.Viewer):
             margin=0,
         )
         session.watch(self._follow)
+        if self.state.pin:
+            self.presenter.go_to(self.state.pin)
         self._follow()
 
     def __panel__(self) -> Any:
@@ -102,7 +107,9 @@ class Shell(pn.viewable.Viewer):
         elif session.problem or session.resolved or state.case != self._case_drawn:
             self._case_drawn = ""
         has_case = bool(self._case_drawn)
-        self.ribbon.layout.visible = has_case and not family.page
+        self._top.visible = self.navigation.visible = not state.pin
+        self._stage.visible = not (state.pin and self.presenter.case_is_gone)
+        self.ribbon.layout.visible = has_case and not family.page and not state.pin
         self.no_case.visible = chosen.needs_case and not has_case
         self._show(None if self.no_case.visible else chosen)
 

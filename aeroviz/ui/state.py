@@ -20,7 +20,7 @@ SELECTION = tuple(field.name for field in fields(Selection))
 # These change many times a second, so they rewrite the present history entry and add none.
 FLEETING = ("lead", "zoom", "theme")
 # Another case keeps only these.
-PERSONAL = ("view", "theme")
+PERSONAL = ("view", "theme", "story", "pin")
 EVERY_CITY = "*"
 
 
@@ -76,6 +76,10 @@ class State(param.Parameterized):
     day_score = param.Selector(objects=["bias", "rmse", "mae"])
     averaging = param.Selector(objects=["per field", "pooled"])
     contest = param.Selector(objects=["", "forecasts", "hindcasts"])
+
+    # The presenter.
+    story = param.String(doc="The open storyboard.")
+    pin = param.Integer(0, bounds=(0, None), doc="The pin that is being played, from 1.")
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:

@@ -69,6 +69,10 @@ class View(pn.viewable.Viewer):
         """Runs in a worker thread, so it reads the scene and touches nothing on the page."""
         raise NotImplementedError
 
+    def remarks(self, scene: Scene) -> tuple[str, ...]:
+        """What an export must say under the figures."""
+        return ()
+
     def compute(self, scene: Scene) -> Iterator[Any]:
         """Runs in a worker thread. Each thing that it yields goes to `show`."""
         yield self.drawn(scene, self.make_figures(scene))
@@ -192,9 +196,12 @@ class ScoredView(View):
 
     def _scored(self, scene: Scene, comparison: Comparison, *remarks: str) -> Result:
         figures = self.score_figures(scene, comparison)
+        return self.drawn(scene, figures, *remarks, *self.remarks(scene, comparison))
+
+    def remarks(self, scene: Scene, comparison: Comparison | None = None) -> tuple[str, ...]:
+        comparison = comparison or scene.comparison
         described = sample(comparison, scene.selection, by=self.by).describe()
-        messages = comparison.messages(scene.selection, by=self.by)
-        return self.drawn(scene, figures, *remarks, described, *messages)
+        return (described, *comparison.messages(scene.selection, by=self.by))
 
 
 # What is on show no longer matches the controls; quick work is over before this is seen.

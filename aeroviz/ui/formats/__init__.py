@@ -1,18 +1,8 @@
 """The files that a figure can be saved as. Each module here has a list, `FORMATS`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
+from aeroviz.export.figure_files import Format
 from aeroviz.plots.figure import Figure
 from aeroviz.ui.discovery import modules_in
-
-
-@dataclass(frozen=True)
-class Format:
-    label: str
-    suffix: str
-    write: Callable[[Figure], bytes]  # runs in a worker thread
-    fits: Callable[[Figure], bool] = lambda figure: True
 
 
 def formats_for(figure: Figure) -> dict[str, Format]:

@@ -1,0 +1,55 @@
+"""`aeroviz.report`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from aeroviz.api.view import library_and_link
+from aeroviz.cases.case import Case
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.workspace import Workspace
+from aeroviz.export.saving import DOCUMENT_SUFFIXES, check_writable, save_document
+from aeroviz.ui.documents import briefing_document, storyboard_document, view_document
+from aeroviz.ui.resolve import Library
+from aeroviz.ui.state import State
+from aeroviz.verification.saving import check_target
+
+
+def report(
+    case: str | Case | None = None,
+    period: str | None = None,
+    models: str | Iterable[str] | None = None,
+    *,
+    out: str | Path,
+    view: str | None = None,
+    link: str = "",
+    storyboard: str | None = None,
+    predictions: Mapping[str, Any] | None = None,
+    species: str | None = None,
+    force: bool = False,
+    workspace: str | Path = ".",
+) -> Path:
+    """Write the briefing, one `view` or a `storyboard` to `out`, as .html or .pptx.
+
+    `link` is an address from the app, or its query: it gives whatever is not given here, such as
+    the selection of leads and cities.
+    """
+    out = Path(out).expanduser()
+    check_target(out, DOCUMENT_SUFFIXES, force)
+    check_writable(out.suffix.lower())
+    if storyboard is not None:
+        if case or period or models or view or link or species:
+            raise AeroVizError(
+                "a storyboard's pins name their own cases: give nothing but its name"
+            )
+        library = Library(Workspace.at(workspace), predictions or {})
+        return save_document(storyboard_document(library, storyboard), out, force)
+    choices, notes = State.parse(link.rpartition("?")[2])
+    if notes:
+        raise AeroVizError(" ".join(notes))
+    if not (case := case or choices["case"]):
+        raise AeroVizError("give a case, a link from the app, or a storyboard")
+    given = {"period": period, "models": models, "view": view, "species": species}
+    choices |= {name: value for name, value in given.items() if value}
+    library, link = library_and_link(case, choices, predictions, workspace)
+    return save_document((view_document if view else briefing_document)(library, link), out, force)

@@ -1,0 +1,44 @@
+"""`aeroviz report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aeroviz.cli.common import ForceOption, PeriodOption, WorkspaceOption
+from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
+
+
+def command(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="FILE.html or FILE.pptx.")],
+    case: Annotated[
+        str | None, typer.Argument(metavar="CASE", help="A case, as `list` names it.")
+    ] = None,
+    period: PeriodOption = None,
+    models: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Persistence is always added.")
+    ] = None,
+    view: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One view, such as skill, and no briefing.")
+    ] = None,
+    link: Annotated[
+        str, typer.Option(metavar="URL", help="An address from the app, for its choices.")
+    ] = "",
+    storyboard: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A storyboard, in the place of a case.")
+    ] = None,
+    predictions: PredictionsOption = None,
+    trained_on: TrainedOnOption = None,
+    species: Annotated[str | None, typer.Option(help="pm1, pm25 or pm10.")] = None,
+    force: ForceOption = False,
+    workspace: WorkspaceOption = Path(),
+) -> None:
+    """Write the briefing: one HTML file that needs no network, or slides."""
+    from aeroviz.api.report import report
+
+    written = report(
+        case, period, ",".join(models or ()), out=out, view=view, link=link, storyboard=storyboard,
+        predictions=named_predictions(predictions, trained_on), species=species, force=force,
+        workspace=workspace,
+    )  # fmt: skip
+    print(f"Wrote {written} ({written.stat().st_size / 1e6:.1f} MB)")

@@ -1,0 +1,261 @@
+"""The briefing: the findings for a case and period, the figures behind them, and their sources."""
+
+import math
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from aeroviz.cases.periods import HOUR, Period
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.export import findings
+from aeroviz.export.document import Document, Facts, Section
+from aeroviz.forecasting.trained import TrainedForecaster
+from aeroviz.plots.bias import bias_figure
+from aeroviz.plots.cities import (
+    TABLE_SCORES,
+    city_bars_figure,
+    city_series_figure,
+    city_table_figure,
+)
+from aeroviz.plots.clock import time_label
+from aeroviz.plots.episodes import (
+    episode_start,
+    list_figure,
+    scene_scores,
+    unfolding_figure,
+    warnings_figure,
+)
+from aeroviz.plots.forecast import forecast_figure
+from aeroviz.plots.marks import day_span
+from aeroviz.plots.scene import Scene, card_labels
+from aeroviz.plots.scorecard import scorecard_figures
+from aeroviz.plots.skill import pooled_figures, skill_figures
+from aeroviz.verification.cities import city_names, city_table
+from aeroviz.verification.comparison import NoPairs
+from aeroviz.verification.episode_scores import EpisodeScores
+from aeroviz.verification.episodes import Episode
+from aeroviz.verification.sample import sample
+from aeroviz.verification.selection import ALL
+from aeroviz.verification.tables import lead_span
+
+_MOST_CITY_SERIES = 4
+_MOST_CITIES = 30
+_MOST_EPISODES_LISTED, _MOST_EPISODES_SHOWN = 10, 3
+_MOST_MAP_VALUES = 5_000_000  # in all the episodes' maps, which make most of the file's size
+
+
+def briefing(scene: Scene, command: str) -> Document:
+    for _ in scene.comparison.fill(scene.selection):
+        pass
+    topics: dict[str, Callable[[Scene], list[Section]]] = {
+        "Accuracy": _scorecard,
+        "By lead": _skill,
+        "Bias": _bias,
+        "Cities": _cities,
+        "Episodes": _episodes,
+    }
+    found, sections = {}, []
+    for topic, make in topics.items():
+        try:
+            own = make(scene)
+        except NoPairs:  # A grid may hold no city; with no pairs at all there is no briefing.
+            if not sections:
+                raise
+            continue
+        found[topic] = own[0].lead
+        sections += own
+    return Document(
+        kind="Briefing",
+        title=scene.case.title,
+        subtitle=subtitle(scene),
+        findings=found,
+        sections=(*sections, _sample(scene), _cards(scene)),
+        credits=credits([scene]),
+        command=command,
+    )
+
+
+def subtitle(scene: Scene) -> str:
+    dates = _dates(scene.period, scene.case.timezone)
+    text = f"{scene.species_label} forecasts, {dates} · {', '.join(scene.models)}"
+    return f"{text} · {chosen}" if (chosen := _selection(scene)) else text
+
+
+def credits(scenes: Iterable[Scene]) -> tuple[str, ...]:
+    lines = []
+    for scene in scenes:
+        lines += [scene.case.credit, *(scene.catalog.get(n).card.credit for n in scene.models)]
+    sources = dict.fromkeys(part for line in lines for part in line.split("; ") if part)
+    return (*sources, "Outlines: Natural Earth", "Place names: GeoNames (CC BY 4.0)")
+
+
+def command_line(*words: str) -> str:
+    """In double quotes where those will do, since Windows knows no others."""
+    return " ".join(
+        word if shlex.quote(word) == word
+        else shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'
+        for word in ("aeroviz", "report", *words)
+    )  # fmt: skip
+
+
+def _scorecard(scene: Scene) -> list[Section]:
+    comparison = scene.comparison
+    main, *apart = scorecard_figures(scene, comparison)
+    tiles = [card for card in (replace(main, sentence=""), *apart) if len(card.data)]
+    figures = (*pooled_figures(scene, comparison), *tiles)
+    warnings = tuple(comparison.messages(scene.selection))
+    return [Section(title="Scorecard", lead=main.sentence, warnings=warnings, figures=figures)]
+
+
+def _skill(scene: Scene) -> list[Section]:
+    comparison = scene.comparison
+    figures = tuple(skill_figures(scene, comparison, ("rmse", "gain", "bias", "r2")))
+    return [
+        Section(title="Skill by lead", lead=findings.by_lead(scene, comparison), figures=figures)
+    ]
+
+
+def _bias(scene: Scene) -> list[Section]:
+    figure = bias_figure(scene, scene.comparison, ["bias"])
+    return [Section(title="Bias", lead=findings.bias(scene, scene.comparison), figures=(figure,))]
+
+
+def _cities(scene: Scene) -> list[Section]:
+    comparison = scene.comparison
+    table = city_table(comparison, scene.selection)
+    lead, listed = findings.cities(scene, table), table["city"].unique().tolist()
+    notes: tuple[str, ...] = ()
+    if len(listed) > _MOST_CITIES:
+        notes = (f"The first {_MOST_CITIES} of {len(listed)} cities; a case can list its own.",)
+        table = table[table["city"].isin(listed[:_MOST_CITIES])]
+    scores = TABLE_SCORES if table["model"].nunique() <= 5 else ["rmse"]
+    figures = (city_bars_figure(scene, table), city_table_figure(scene, table, scores))
+    series = {}
+    for city in listed:
+        with suppress(NoPairs):
+            series[city] = city_series_figure(scene, comparison, city)
+        if scene.case.recipe.cities and len(series) == _MOST_CITY_SERIES:
+            break
+    worst = sorted(series.values(), key=lambda figure: -float(figure.data["observed"].mean()))
+    which = "City series" if scene.case.recipe.cities else "The most polluted cities"
+    shown = list(series.values()) if scene.case.recipe.cities else worst[:_MOST_CITY_SERIES]
+    return [
+        Section(title="Cities", lead=lead, figures=figures, notes=notes),
+        Section(title=which, figures=tuple(shown)),
+    ]
+
+
+def _episodes(scene: Scene) -> list[Section]:
+    if not city_names(scene.case):
+        raise NoPairs("The case has no city to find episodes in.")
+    scores = scene_scores(scene)
+    listing = list_figure(scene, scores.episodes, scores)
+    assert listing.cells is not None
+    if len(listing.cells) > _MOST_EPISODES_LISTED:
+        title = f"The worst {_MOST_EPISODES_LISTED} of {listing.title}"
+        listing = replace(listing, title=title, cells=listing.cells[:_MOST_EPISODES_LISTED])
+    lead, ranked = findings.episodes(scene, scores), scores.episodes.ranked
+    if not ranked:
+        start = scene.telling_start()
+        run = () if start is None else (forecast_figure(replace(scene, start=start)),)
+        lead += " The run below starts a day before the period's worst air." * len(run)
+        return [Section(title="Episodes", lead=lead, figures=run)]
+    values = (1 + 2 * len(scene.models)) * len(scene.case.leads) * math.prod(scene.case.grid.shape)
+    count = min(max(_MOST_MAP_VALUES // values, 1), _MOST_EPISODES_SHOWN)
+    overview = Section(title="Episodes", lead=lead, figures=(listing,))
+    return [overview, *(_episode(scene, scores, episode) for episode in ranked[:count])]
+
+
+def _episode(scene: Scene, scores: EpisodeScores, episode: Episode) -> Section:
+    """Its maps open at the peak, in the last run before the onset if that reaches so far."""
+    case, zone = scene.case, scene.case.timezone
+    warned = replace(warnings_figure(scene, scores, episode), title="Who warned of it")
+    figures = [unfolding_figure(scene, scores, episode), warned]
+    start = episode_start(scene, episode)
+    if start is None or episode.peak_time - start > case.leads[-1] * HOUR:
+        notice = min(24, case.leads[-1] // 2) * HOUR
+        start = episode_start(scene, replace(episode, onset=episode.peak_time - notice))
+    if start is not None:
+        ahead = round((episode.peak_time - start) / HOUR)
+        figures.append(forecast_figure(replace(scene, start=start, lead=ahead)))
+    return Section(
+        title=f"Episode {episode.rank}: {day_span(episode.onset, episode.last, zone)}",
+        lead=f"It hit {len(episode.cities)} of {len(scores.episodes.cities)} cities, whose mean "
+        f"peaked at {episode.peak:.0f} {CONCENTRATION_UNIT} on "
+        f"{time_label(episode.peak_time, zone)}. {scores.sentence(episode)}",
+        figures=tuple(figures),
+    )
+
+
+def _sample(scene: Scene) -> Section:
+    case, taken = scene.case, sample(scene.comparison, scene.selection)
+    dropped = "; ".join(f"{count:,} {reason}" for reason, count in taken.dropped.items())
+    lines = {
+        "Period": f"{_dates(scene.period, case.timezone)} ({case.timezone})",
+        "Selection": _selection(scene),
+        "Pairs": replace(taken, dropped={}).describe(),
+        "Dropped": f"{dropped or 'None'}.",
+        "Pairing": "Every model is scored on the same starts, leads and places. Error is forecast "
+        "minus observed. Pairs that a model was trained or validated on are left out.",
+    }
+    lines = {name: line for name, line in lines.items() if line}
+    return Section(title="The sample", facts=(Facts(title=case.title, lines=lines),))
+
+
+def _cards(scene: Scene) -> Section:
+    cards = []
+    for name in dict.fromkeys([*scene.models, *scene.comparison.cards]):
+        forecaster = scene.catalog.get(name)
+        card = forecaster.card
+        lines = {"What it is": card.description[:1].upper() + card.description[1:]}
+        if isinstance(forecaster, TrainedForecaster):
+            # Whether it is a hindcast depends on this case's weather, which its labels tell.
+            lines |= {k: v for k, v in forecaster.checkpoint.facts().items() if k != "Hindcast"}
+        else:
+            lines |= {
+                "Forecasts": f"{scene.species_label} at {lead_span(card.leads, card.daily)}.",
+                "Trained on": ", ".join(_dates(seen, scene.case.timezone) for seen in card.seen),
+                "Notes": " ".join(card.notes),
+            }
+        lines = {label: line for label, line in lines.items() if line}
+        cards.append(
+            Facts(title=name, lines=lines, colour=scene.colours[name], labels=card_labels(card))
+        )
+    return Section(title="The models", facts=tuple(cards))
+
+
+def _dates(period: Period, timezone: str) -> str:
+    spans = []
+    for block in period.blocks:
+        first, last = block.dates(timezone)
+        same_year = first.year == last.year
+        opening = "" if same_year and first.month == last.month else f" {first:%B}"
+        opening += "" if same_year else f" {first.year}"
+        closing = f"{last.day} {last:%B %Y}"
+        spans.append(closing if first == last else f"{first.day}{opening} to {closing}")
+    return " and ".join(spans)
+
+
+def _selection(scene: Scene) -> str:
+    """Which pairs are scored, in words; nothing if all are."""
+    chosen = scene.selection
+    if chosen == ALL:
+        return ""
+
+    def listed(values: Iterable[object]) -> str:
+        return ", ".join(map(str, values))
+
+    parts = [
+        chosen.leads and "leads +{} to +{} h".format(*chosen.leads),
+        chosen.start_hours and f"starts at {listed(chosen.start_hours)} UTC",
+        chosen.months and f"months {listed(chosen.months)}",
+        chosen.pollution_class and f"{chosen.class_by} values {chosen.pollution_class}",
+        *(listed(names) for names in (chosen.cities, chosen.groups, chosen.stations)),
+        *(f"{column} {listed(values)}" for column, values in chosen.columns),
+        chosen.held_out and "held-out stations",
+        chosen.daily and "daily means",
+        chosen.truth and f"against the {chosen.truth}",
+    ]
+    return "; ".join(str(part) for part in parts if part)

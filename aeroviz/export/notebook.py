@@ -1,0 +1,71 @@
+"""Views and figures as a notebook shows them. They need no extension, server or network."""
+
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from aeroviz.export.document import Document
+from aeroviz.export.saving import save_document, save_figure
+from aeroviz.plots import theme
+from aeroviz.plots.figure import Figure
+
+_INLINE_DPI, _INLINE_PIXELS = 220, 792
+
+
+@dataclass(frozen=True, repr=False)
+class Plot:
+    """One figure. In a notebook it shows as it would be printed."""
+
+    figure: Figure
+
+    @property
+    def data(self) -> pd.DataFrame | xr.Dataset:
+        return self.figure.data
+
+    def element(self, backend: theme.Backend = "bokeh") -> Any:
+        """The HoloViews object, to restyle or to combine; None for a table."""
+        return self.figure.element(backend)
+
+    def save(self, path: str | Path, *, force: bool = False) -> Path:
+        """As .png, .svg or .pdf; a run as .mp4 or .gif; its data as .csv or .nc."""
+        return save_figure(self.figure, Path(path).expanduser(), force)
+
+    def __repr__(self) -> str:
+        return f"<Plot: {self.figure.title}>"
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        from aeroviz.export.paper import JOURNAL
+        from aeroviz.export.static import picture
+
+        image = picture(self.figure, "png", replace(JOURNAL, dpi=_INLINE_DPI))
+        return image, {"width": _INLINE_PIXELS}
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """A view of the app. In a notebook it has its lead player, zoom and tooltips."""
+
+    document: Document
+
+    @property
+    def figures(self) -> list[Plot]:
+        return [Plot(figure) for section in self.document.sections for figure in section.figures]
+
+    def save(self, path: str | Path, *, force: bool = False) -> Path:
+        """As .html or .pptx."""
+        return save_document(self.document, Path(path).expanduser(), force)
+
+    def __repr__(self) -> str:
+        titles = "; ".join(plot.figure.title for plot in self.figures)
+        return f"<View of {self.document.title}: {titles}>"
+
+    def _repr_html_(self) -> str:
+        from aeroviz.export.web_page import web_page
+
+        page, title = escape(web_page(self.document, bare=True)), escape(self.document.title)
+        size = "width: 100%; height: 700px; border: 0"
+        return f'<div><iframe title="{title}" style="{size}" srcdoc="{page}"></iframe></div>'

@@ -1,0 +1,54 @@
+"""Pin: adds what is on the screen, with a caption, to a storyboard."""
+
+from html import escape
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.export.storyboard import LONGEST_CAPTION, Pin, Storyboards
+from aeroviz.ui.form import Form
+from aeroviz.ui.links import link_of
+from aeroviz.ui.pins import current_storyboard, record_numbers
+from aeroviz.ui.session import Session
+
+ORDER = 55
+
+
+def action(session: Session) -> Form:
+    boards, state = Storyboards(session.workspace), session.state
+
+    def add(said: dict[str, str]) -> None:
+        if session.scene is None or state.view == "storyboard":
+            raise AeroVizError("Open the view that you want to pin first.")
+        name = said["name"].strip()
+        # A picked start of `latest` stays so: the pin then follows the newest files, and says so.
+        pin = Pin(caption=said["caption"].strip()[:LONGEST_CAPTION], link=link_of(state.values()))
+        # The caption is safe on disk before the numbers, which can take long, are worked out.
+        count = len(boards.change(name, lambda board: board.pins.append(pin)).pins)
+        with session.correcting():
+            state.story = name
+        session.browser.show(state.query(), new_entry=False)
+        show()
+        session.jobs.run(
+            f"pin {pin.id}",
+            lambda: record_numbers(session, name, pin),
+            lambda result: session.note(f"Pinned as number {count} of the storyboard “{name}”."),
+        )
+
+    def show(*events: object) -> None:
+        names = "".join(f'<option value="{escape(name)}">' for name in boards.names())
+        form.html = f"""
+            <button class="av-button" popovertarget="pin">Pin</button>
+            <div id="pin" popover><form data-do="add">
+              <label>Caption<textarea name="caption" rows="3" maxlength="{LONGEST_CAPTION}"
+                autofocus placeholder="What should the room see here?"></textarea></label>
+              <label>Storyboard<input name="name" list="names" required maxlength="60"
+                pattern="[\\p{{L}}\\p{{N}}_ \\-]+" title="Letters, digits, spaces and hyphens"
+                autocomplete="off" value="{escape(current_storyboard(session))}"></label>
+              <datalist id="names">{names}</datalist>
+              <div class="av-row"><button class="av-button av-primary">Pin this view</button>
+                <span class="av-remark">A new name starts a new storyboard.</span></div>
+            </form></div>"""
+
+    form = Form(session, {"add": add}, align="center")
+    state.param.watch(show, "story")
+    show()
+    return form
