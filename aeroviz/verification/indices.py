@@ -122,6 +122,11 @@ def all_indices() -> dict[str, Index]:
     return {index.name: index for index in sorted(found, key=lambda i: (i.since, i.name))}
 
 
+def index_titles() -> dict[str, str]:
+    """Every edition's title, by its name."""
+    return {name: index.title for name, index in sorted(all_indices().items())}
+
+
 def index_named(name: str, on: date | None = None) -> Index:
     """An edition by its name, or a family's edition in force `on` a local day (else its newest)."""
     indices = all_indices()

@@ -1,0 +1,135 @@
+"""Maps of the chance of passing a threshold, beside where it was passed."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from aeroviz.cases.periods import valid_times
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.progress import track
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.plots.choices import threshold_of
+from aeroviz.plots.clock import time_label
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scales import Scale, size_scale
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns
+from aeroviz.verification.comparison import NoPairs
+from aeroviz.verification.probability import chance_above
+
+_MAP, _SITES = ("lead", "y", "x"), ("lead", "site")
+
+
+def with_quantiles(scene: Scene) -> list[str]:
+    """The scene's models that give quantiles. If none does, the error names those that could."""
+    able = [name for name in scene.colours if scene.catalog.get(name).card.quantiles]
+    chosen = [name for name in scene.models if name in able]
+    if not chosen:
+        advice = (
+            f"Add {' or '.join(able)} under Models."
+            if able
+            else f"Train one that does: aeroviz train {scene.case.name} drift"
+        )
+        raise NoPairs(f"None of these models gives quantiles. {advice}")
+    return chosen
+
+
+def chance_fields(scene: Scene, threshold: float) -> xr.Dataset:
+    """The scene's start: each model's `chance` in percent, on the grid and at the sites."""
+    case, models = scene.case, with_quantiles(scene)
+    if scene.start is None:
+        raise AeroVizError(f"The observations reach no start in the period {scene.period.name}.")
+    starts, leads = pd.DatetimeIndex([scene.start]), np.array(case.leads)
+    valid = valid_times(starts, leads)[0]
+    on_grid = np.full((len(models), len(leads), *case.grid.shape), np.nan, dtype=np.float32)
+    at_sites = np.full((len(models), len(leads), len(case.sites)), np.nan, dtype=np.float32)
+    for place, name in enumerate(track(models, "Forecasting")):
+        forecaster = scene.catalog.get(name)
+        spread, card = forecaster.predict_quantiles(starts)[0], forecaster.card
+        own = np.searchsorted(leads, card.leads)
+        for chances, move in ((on_grid, forecaster.to_grid), (at_sites, forecaster.to_sites)):
+            chances[place, own] = 100 * chance_above(move(spread), card.quantiles, threshold, 1)
+    lon, lat = case.grid.lonlat
+    return xr.Dataset(
+        {
+            "chance": (("model", *_MAP), on_grid, {"units": "%", "threshold": threshold}),
+            "chance_at_sites": (("model", *_SITES), at_sites, {"units": "%"}),
+            "observed": (_MAP, case.observed_grid(scene.species, valid), {"units": CONCENTRATION_UNIT}),
+            "observed_at_sites": (_SITES, case.observed(scene.species, valid)),
+        },
+        coords={
+            "model": models, "lead": leads, "valid": ("lead", valid), "start": scene.start,
+            "site": case.sites.index.to_numpy(),
+            "lon": (("y", "x"), lon), "lat": (("y", "x"), lat),
+        },
+    )  # fmt: skip
+
+
+def chance_figure(scene: Scene) -> Figure:
+    case, threshold = scene.case, threshold_of(scene)
+    run, stations = chance_fields(scene, threshold), case.truth == "stations"
+    above = f"above {threshold:g} {CONCENTRATION_UNIT}"
+    ramp = size_scale("", 100).palette
+    steps = [ramp[at] for at in np.linspace(0, len(ramp) - 1, 10).astype(int)]
+    scale = Scale(f"Chance {above}", "%", 0, 100, tuple(steps), tuple(range(0, 101, 10)), False)
+    places = "stations" if stations else "cities"
+
+    def passed(values: xr.DataArray) -> xr.DataArray:
+        return (100.0 * (values > threshold)).where(values.notnull())
+
+    seen = passed(run["observed_at_sites"])
+    counts = zip(seen.sum("site").data / 100, seen.count("site").data, strict=True)
+    panels: list[MapPanel | None] = [
+        MapPanel(
+            title=f"{'Observed' if stations else 'Analysis'} {above}",
+            scale=scale,
+            field=passed(run["observed"]),
+            dots=seen if stations else None,
+            interpolated=stations,
+            remarks=tuple(f"{n:.0f} of {of} {places}" if of else "" for n, of in counts),
+        )
+    ]
+    for name in map(str, run["model"].to_numpy()):
+        own = run.sel(model=name)
+        # Counted where there is an observation to compare with, if there is any yet.
+        counted = own["chance_at_sites"].where(seen.notnull() | seen.isnull().all("site"))
+        counts = zip(counted.sum("site").data / 100, counted.count("site").data, strict=True)
+        labels = scene.model_labels(name)
+        card = scene.catalog.get(name).card
+        if any(period.holds(run["valid"].to_numpy()).any() for period in card.seen):
+            labels += ("seen in training",)
+        panels.append(
+            MapPanel(
+                title=name,
+                scale=scale,
+                field=own["chance"],
+                dots=own["chance_at_sites"] if stations else None,
+                interpolated=card.interpolated,
+                labels=labels,
+                colour=scene.colours[name],
+                remarks=tuple(
+                    f"expects {n:.0f} of {of} {places}" if of else "no forecast" for n, of in counts
+                ),
+            )
+        )
+    across = best_columns(len(panels), scene.basemap.aspect)
+    captions = tuple(
+        f"+{lead} h · {time_label(valid, case.timezone)}"
+        for lead, valid in zip(case.leads, run["valid"].to_numpy(), strict=True)
+    )
+    return Figure(
+        title=f"Chance of {scene.species_label} {above}, "
+        f"from {time_label(scene.start, case.timezone)}",
+        sheet=MapSheet(
+            scene.basemap,
+            [panels[first : first + across] for first in range(0, len(panels), across)],
+            captions,
+            (
+                "What was observed is dark where it passed the threshold."
+                + " Dots: stations." * stations,
+            ),
+        ),
+        frame=int(np.abs(np.array(case.leads) - scene.lead).argmin()),
+        data=run[["chance", "observed"]],
+        labels=scene.labels_with(run["model"].to_numpy().tolist()) + ("interpolated",) * stations,
+    )

@@ -1,0 +1,178 @@
+"""The regional paper's analyses: spatial scores, errors by class, and gains in cities."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.plots import theme
+from aeroviz.plots.cities import city_bars_figure
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.markup import number
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.scores import score_cells
+from aeroviz.plots.skill import skill_element
+from aeroviz.plots.strokes import guide, model_lines, models_figure
+from aeroviz.verification import papers
+from aeroviz.verification.cities import city_table
+from aeroviz.verification.comparison import Comparison
+from aeroviz.verification.scorecard import OBSERVED_CLASS
+from aeroviz.verification.scores import SCORES
+from aeroviz.verification.selection import CLASSES
+from aeroviz.verification.tables import PERSISTENCE
+
+_VISIBLE_SHARE = 0.002
+
+
+def side_by_side(cells: pd.DataFrame, rows: pd.Series, groups: pd.Series) -> pd.DataFrame:
+    """A block of columns for each group, in the order in which the groups come."""
+    blocks = {
+        name: cells[groups == name].set_axis(rows[groups == name]) for name in groups.unique()
+    }
+    wide = pd.concat(blocks, axis=1).reindex(rows.unique()).fillna("–")
+    return wide.rename_axis("Model")
+
+
+def spatial_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
+    table = papers.spatial_by_lead(comparison, scene.selection)
+    scores = table.rename(columns=lambda name: name.removeprefix("spatial_"))
+    return [
+        models_figure(
+            scene,
+            table,
+            title=f"Spatial {SCORES[score].label} by lead",
+            draw=partial(skill_element, scores, score, scene.colours),
+            caption=caption,
+        )
+        for score, caption in {
+            "r2": "Across places at one moment, then averaged over the starts: is the pattern right?",
+            "rmse": "Each map's RMSE, averaged over the starts. It is never above the pooled RMSE "
+            "of maps with equally many pairs.",
+        }.items()
+    ]
+
+
+def error_shares_element(table: pd.DataFrame, colours: Mapping[str, str]) -> hv.Overlay:
+    points = table.assign(share=100 * table["share"])
+    seen = table.loc[table["share"] >= _VISIBLE_SHARE, "error"]
+    tooltip = [("Error", f"@error ± 2.5 {CONCENTRATION_UNIT}"), ("Share", "@share{0.0}%")]
+    top = 1.06 * points["share"].max()
+    large = [([side * papers.LARGE_ERROR] * 2, [0, top]) for side in (-1, 1)]
+    layers = [
+        guide(([0, 0], [0, top]), strong=True),
+        guide(*large, dash="dashed"),
+        *model_lines(points, "error", "share", colours, tooltip),
+    ]
+    return theme.chart(
+        layers,
+        xlabel=f"Forecast − observed ({CONCENTRATION_UNIT})",
+        ylabel="Share of pairs (%)",
+        xlim=(min(seen.min() - 5, -20), max(seen.max() + 5, 20)),
+        ylim=(0, top),
+        bokeh={"min_height": 170, "gridstyle": {"xgrid_line_color": None}},
+    )
+
+
+def class_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
+    """The distribution of error in each class, then a table of them all."""
+    table, side = papers.bias_distribution(comparison, scene.selection), scene.selection.class_by
+    figures = [
+        models_figure(
+            scene,
+            rows,
+            title=f"Errors where the {side} value is {name} {CONCENTRATION_UNIT}",
+            draw=partial(error_shares_element, rows, scene.colours),
+        )
+        for name in CLASSES
+        if len(rows := table[table["class"] == name])
+    ]
+    summary = table.drop_duplicates(["model", "class"]).drop(columns=["error", "share"])
+    summary = summary.sort_values(
+        "class", key=lambda names: names.map(CLASSES.index), kind="stable"
+    )
+    cells = score_cells(summary, ("n", "bias"))
+    cells[f"Off by >{papers.LARGE_ERROR:g} (%)"] = (100 * summary["beyond_15"]).map(number)
+    caption = f"Bias in {CONCENTRATION_UNIT}. The curves use bins of 5, and their ends hold all "
+    caption += f"errors beyond ±{table['error'].max():g}. " + OBSERVED_CLASS * (side == "observed")
+    return [
+        *figures,
+        models_figure(
+            scene,
+            summary,
+            title=f"Bias by {side} class",
+            cells=side_by_side(cells, summary["model"], summary["class"]),
+            caption=caption,
+        ),
+    ]
+
+
+def gain_reference(scene: Scene) -> str:
+    """The chosen baseline, or else the transport model, as in the paper."""
+    chosen = scene.choices.get("baseline", "")
+    if chosen in (*scene.models, PERSISTENCE):
+        return str(chosen)
+    return next(
+        (name for name in scene.models if name in scene.case.recipe.references), PERSISTENCE
+    )
+
+
+def days_element(table: pd.DataFrame, colours: Mapping[str, str], top: float) -> hv.Overlay:
+    """A group of bars for each lead day."""
+    models, bars = table["model"].unique(), []
+    width = 0.8 / len(models)
+    tooltip = [("Model", "@model"), ("RMSE", "@rmse{0.0}"), ("Gain", "@gain{+0.0}%")]
+    for place, name in enumerate(models):
+        rows = table[table["model"] == name]
+        left = rows["day"].to_numpy() - 0.4 + place * width
+        corners = (left, np.zeros(len(rows)), left + 0.9 * width, rows["rmse"])
+        facts = (rows["rmse"], rows["gain"], rows["model"].to_numpy(object))
+        boxes = hv.Rectangles((*corners, *facts), vdims=["rmse", "gain", "model"])
+        bars.append(theme.style(boxes, color=colours[name], line_width=0, hover=tooltip))
+    days = sorted(table["day"].unique().tolist())
+    return theme.chart(
+        bars,
+        xlabel="",
+        ylabel=f"RMSE ({CONCENTRATION_UNIT})",
+        xticks=[(day, f"Day {day}") for day in days],
+        xlim=(days[0] - 0.6, days[-1] + 0.6),
+        ylim=(0, top),
+        bokeh={"min_height": 140, "gridstyle": {"xgrid_line_color": None}},
+    )
+
+
+def gain_figures(scene: Scene, comparison: Comparison, threshold: float) -> list[Figure]:
+    """Each city's gain, then the cities' scores on clean and on polluted days."""
+    reference, selection = gain_reference(scene), scene.selection
+    figures = [city_bars_figure(scene, city_table(comparison, selection, reference), "gain")]
+    table = papers.clean_against_polluted(comparison, selection, threshold, reference)
+    reference = table["baseline"].iloc[0]  # Persistence, if the other has a table of its own.
+    signs, top = {"clean": "≤", "polluted": ">"}, 1.06 * table["rmse"].max() or 1
+    for kind, rows in table.groupby("days"):
+        figures.append(
+            models_figure(
+                scene,
+                rows,
+                title=f"{str(kind).capitalize()} days, {signs[str(kind)]}{threshold:g} {CONCENTRATION_UNIT}",
+                draw=partial(days_element, rows, scene.colours, top),
+                caption=f"{rows.loc[rows['model'] == reference, 'n'].sum():,} pairs of city means.",
+            )
+        )
+    gains = score_cells(table, ["gain"]).iloc[:, 0]
+    wide = table.assign(gain=gains, day="Day " + table["day"].astype(str))
+    wide = wide.pivot(index="model", columns=["days", "day"], values="gain")
+    rivals = [name for name in table["model"].unique() if name != reference] or [reference]
+    cells = wide.loc[rivals].fillna("–").rename_axis(index="Model", columns=[None, None])
+    figures.append(
+        models_figure(
+            scene,
+            table,
+            title=f"Gain over {reference} (%)",
+            cells=cells.rename(columns=str.capitalize),
+            caption="Days are sorted by the city's observed mean, which favours a model that runs "
+            "high on polluted days and low on clean ones: no winner is named.",
+        )
+    )
+    return figures

@@ -1,0 +1,161 @@
+"""Diagrams: the usual pictures of verification, each of the same selection."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from aeroviz.cases.periods import to_local
+from aeroviz.plots.cycles import calendar_figures, cycle_figures, day_at, is_wall
+from aeroviz.plots.density import density_figures, quantile_figure
+from aeroviz.plots.events import confusion_figures, performance_figures, with_index_averaging
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.taylor import taylor_figures
+from aeroviz.ui.analyst_controls import captioned, index_choice, threshold_choice
+from aeroviz.ui.card import Card
+from aeroviz.ui.resolve import start_text
+from aeroviz.ui.state import SELECTION
+from aeroviz.ui.view import Result, ScoredView, grid
+from aeroviz.ui.widgets import segments
+from aeroviz.verification.comparison import Comparison
+
+_POINTS = {"all": "Model", "day": "Day", "season": "Season", "city": "City", "station": "Station"}
+
+
+def squarish(cards: list[Card]) -> Any:
+    """Cards that are about as wide as they are high, as far as one screen allows."""
+    count = len(cards)
+    if count <= 3:
+        return grid(cards, f"repeat({max(count, 2)}, minmax(0, 1fr))")
+    across = 3 if count in (5, 6) else 4
+    return grid(cards, f"repeat({across}, minmax(0, 1fr))", "minmax(250px, 420px)")
+
+
+class TaylorView(ScoredView):
+    key = "diagrams"
+    title = "Diagrams"
+    short_title = "Taylor, target"
+    order = 45
+    depends = (*SELECTION, "points")
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        return [segments(self.session, "points", _POINTS)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return taylor_figures(scene, comparison, scene.choices["points"])
+
+
+class ScatterView(ScoredView):
+    key = "scatter"
+    title = "Scatter"
+    parent = "diagrams"
+    order = 46
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return [*density_figures(scene, comparison), quantile_figure(scene, comparison)]
+
+    def arrange(self, cards: list[Card]) -> Any:
+        return squarish(cards)
+
+
+class PerformanceView(ScoredView):
+    key = "performance"
+    title = "Performance"
+    parent = "diagrams"
+    order = 47
+    depends = (*SELECTION, "threshold", "index")
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        return [threshold_choice(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return performance_figures(scene, comparison)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        side = grid(cards[1:], "minmax(0, 1fr)", "minmax(220px, 1fr)")
+        return grid([cards[0], side], "repeat(2, minmax(0, 1fr))")
+
+
+class CategoriesView(ScoredView):
+    key = "categories"
+    title = "Categories"
+    parent = "diagrams"
+    order = 48
+    depends = (*SELECTION, "index")
+
+    def controls(self) -> list[Any]:
+        return [captioned("Index", index_choice(self.session))]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return confusion_figures(scene, comparison)
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        yield from super().compute(with_index_averaging(scene))
+
+    def arrange(self, cards: list[Card]) -> Any:
+        across = 2 if len(cards) in (1, 2, 4) else 3
+        return grid(cards, f"repeat({across}, minmax(0, 1fr))")
+
+
+class CycleView(ScoredView):
+    key = "cycle"
+    title = "Daily cycle"
+    parent = "diagrams"
+    order = 49
+    depends = tuple(name for name in SELECTION if name != "daily")
+    columns = 3
+    shares_key = True
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return cycle_figures(scene, comparison)
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        return super().compute(replace(scene, selection=replace(scene.selection, daily=False)))
+
+
+class CalendarView(ScoredView):
+    key = "calendar"
+    title = "Calendar"
+    parent = "diagrams"
+    order = 50
+    depends = (*SELECTION, "day_score")
+
+    def controls(self) -> list[Any]:
+        scores = {"bias": "Bias", "rmse": "RMSE", "mae": "MAE"}
+        hint = captioned("Click a day to see its forecast.")
+        return [segments(self.session, "day_score", scores), hint]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return calendar_figures(scene, comparison, scene.choices["day_score"])
+
+    def make_card(self, place: int) -> Card:
+        card = super().make_card(place)
+        card.on_tap = lambda x, y: self._open_day(card.figure, x, y)
+        return card
+
+    def show(self, result: Result) -> None:
+        super().show(result)
+        dates = pd.to_datetime(self.figures[0].table()["date"])
+        across = 3 if is_wall(dates) else 2 if len(dates) <= 200 else 1
+        columns = {"grid-template-columns": f"repeat({across}, minmax(0, 1fr))"}
+        self.body[0].styles = self.body[0].styles | columns
+
+    def arrange(self, cards: list[Card]) -> Any:
+        return grid(cards, "minmax(0, 1fr)", "minmax(165px, 1fr)")
+
+    def _open_day(self, figure: Figure | None, x: float, y: float) -> None:
+        """Opens the forecast for that noon which started about a day before it."""
+        scene = self.session.scene
+        day = figure and day_at(figure.table()["date"], x, y)
+        if scene is None or day is None:
+            return
+        starts, leads = scene.case.starts(scene.period), pd.Index(scene.case.leads)
+        noon = day + pd.Timedelta(hours=12)
+        hours = (noon - to_local(starts, scene.case.timezone)) / pd.Timedelta(hours=1)
+        run = int(abs(hours - min(24, leads[-1])).argmin())
+        lead = int(leads[abs(leads - hours[run]).argmin()])
+        self.state.param.update(start=start_text(starts[run]), lead=lead, view="forecast")

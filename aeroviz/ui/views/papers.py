@@ -1,0 +1,122 @@
+"""The analyses of the two papers, and the tables of every score, under the tabs they belong to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from aeroviz.plots.all_scores import all_scores_figures
+from aeroviz.plots.fields import field_figures, on_whole_fields
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.regional import class_figures, gain_figures, gain_reference, spatial_figures
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.analyst_controls import baseline_choice, captioned, threshold_choice
+from aeroviz.ui.card import Card
+from aeroviz.ui.state import SELECTION
+from aeroviz.ui.view import Result, ScoredView, grid
+from aeroviz.ui.widgets import lead_range, segments
+from aeroviz.verification.comparison import Comparison
+from aeroviz.verification.papers import POLLUTED_DAY
+
+_ONE_COLUMN = "minmax(0, 1fr)"
+
+
+class ClassesView(ScoredView):
+    key = "classes"
+    title = "By class"
+    parent = "bias"
+    order = 21
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        sides = {"observed": "Observed value", "forecast": "Forecast value"}
+        return [captioned("Classes of", segments(self.session, "class_by", sides))]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return class_figures(scene, comparison)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        *charts, table = cards
+        above = grid(charts, f"repeat({len(charts)}, minmax(0, 1fr))")
+        return grid([above, table], _ONE_COLUMN, "minmax(250px, 3fr) minmax(190px, 2fr)")
+
+
+class AllScoresView(ScoredView):
+    key = "scores"
+    title = "All scores"
+    parent = "skill"
+    order = 31
+    depends = (*SELECTION, "threshold", "baseline")
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        return [threshold_choice(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return all_scores_figures(scene, comparison)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        side = grid(cards[1:3], _ONE_COLUMN, "minmax(230px, 1fr)")
+        return grid([cards[0], side, *cards[3:]], "repeat(2, minmax(0, 1fr))", "minmax(470px, 1fr)")
+
+
+class SpatialView(ScoredView):
+    key = "spatial"
+    title = "Spatial"
+    parent = "skill"
+    order = 32
+    by = ("lead",)
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        return [lead_range(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return spatial_figures(scene, comparison)
+
+
+class FieldsView(ScoredView):
+    key = "fields"
+    title = "Fields"
+    parent = "skill"
+    order = 33
+    depends = (
+        *("leads", "start_hours", "months", "pollution_class", "class_by", "daily"),
+        *("threshold", "averaging"),
+    )
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        ways = {"per field": "Per field", "pooled": "Pooled"}
+        return [segments(self.session, "averaging", ways), threshold_choice(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return field_figures(scene, comparison, scene.choices["averaging"])
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        return super().compute(on_whole_fields(scene))
+
+
+def _polluted_above(scene: Scene) -> float:
+    return float(scene.choices["threshold"] or POLLUTED_DAY)
+
+
+class CityGainsView(ScoredView):
+    key = "gains"
+    title = "Gains"
+    parent = "cities"
+    order = 41
+    depends = (*SELECTION, "baseline", "threshold")
+    by = ("city",)
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        return [
+            baseline_choice(self.session, gain_reference),
+            threshold_choice(self.session, "Polluted above", _polluted_above),
+        ]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return gain_figures(scene, comparison, _polluted_above(scene))
+
+    def arrange(self, cards: list[Card]) -> Any:
+        days = grid(cards[1:], "repeat(auto-fit, minmax(300px, 1fr))", "minmax(220px, 1fr)")
+        return grid([cards[0], days], _ONE_COLUMN, "minmax(230px, 1fr)")

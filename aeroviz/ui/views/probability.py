@@ -1,0 +1,57 @@
+"""Probabilities, for models that give quantiles: their maps, and how good they are."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from aeroviz.plots.chance import chance_figure, with_quantiles
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.reliability import probability_figures
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.analyst_controls import threshold_choice
+from aeroviz.ui.card import Card
+from aeroviz.ui.state import SELECTION
+from aeroviz.ui.view import Result, ScoredView, grid
+from aeroviz.ui.views.forecast import ForecastView
+from aeroviz.verification.comparison import Comparison
+
+
+class ChanceView(ForecastView):
+    key = "chance"
+    title = "Chance"
+    parent = "forecast"
+    order = 11
+    depends = ("start", "threshold")
+
+    def controls(self) -> list[Any]:
+        return [threshold_choice(self.session)]
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        return [chance_figure(scene)]
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        yield self.drawn(scene, self.make_figures(scene))
+
+
+class ProbabilityView(ScoredView):
+    key = "probability"
+    title = "Probability"
+    parent = "skill"
+    order = 34
+    depends = (*SELECTION, "threshold")
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        return [threshold_choice(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return probability_figures(scene, comparison)
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        with_quantiles(scene)  # Says so before any forecast is made.
+        return super().compute(scene)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        diagram, table, *curves = cards
+        below = grid(curves, "repeat(2, minmax(0, 1fr))", "minmax(200px, 1fr)")
+        side = grid([table, below], "minmax(0, 1fr)", "minmax(190px, 2fr) minmax(200px, 3fr)")
+        return grid([diagram, side], "minmax(0, 2fr) minmax(0, 3fr)")

@@ -1,0 +1,114 @@
+"""Scorecard: is a model better than the baseline, where, when, and by more than chance?"""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from aeroviz.cases.periods import to_local
+from aeroviz.plots.behind import behind_figures
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.scorecard import ScorecardFigure, scorecard_figures
+from aeroviz.plots.winners import winners_figures
+from aeroviz.ui.analyst_controls import baseline_choice
+from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.resolve import start_text
+from aeroviz.ui.state import SELECTION
+from aeroviz.ui.view import Result, ScoredView, grid
+from aeroviz.ui.widgets import lead_range, segments
+from aeroviz.verification.comparison import Comparison
+
+_CELL = ["model", "slice", "value"]
+
+
+def open_cell(scene: Scene, cards: list[ScorecardFigure]) -> dict[str, Any] | None:
+    """The cell that the state names, or else the first."""
+    cells = [cell for card in cards for cell in card.data.to_dict("records")]
+    named = (cell for cell in cells if [cell[key] for key in _CELL] == scene.choices["cell"])
+    return next(named, cells[0] if cells else None)  # type: ignore[arg-type]
+
+
+class ScorecardView(ScoredView):
+    key = "scorecard"
+    title = "Scorecard"
+    short_title = "Gains"
+    order = 50
+    depends = (*SELECTION, "baseline", "cell")
+
+    def controls(self) -> list[Any]:
+        return [baseline_choice(self.session), lead_range(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        # Opening another cell changes none of the tiles.
+        cards = comparison.remembered(
+            ("scorecard", scene.selection, scene.choices["baseline"]),
+            lambda: scorecard_figures(scene, comparison),
+        )
+        cell = open_cell(scene, cards)
+        return [*cards, *(behind_figures(scene, comparison, cell) if cell else [])]
+
+    def make_card(self, place: int) -> Card:
+        card = super().make_card(place)
+        card.on_pick = lambda row: self._pick(card.figure, row)
+        card.on_tap = lambda x, y: self._tap(card.figure, x)
+        return card
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        figure, scene = drawn.figure, self.session.scene
+        card.chosen_row = None
+        if isinstance(figure, ScorecardFigure) and scene is not None:
+            rows = figure.data[_CELL].to_numpy().tolist()
+            card.chosen_row = rows.index(self._open) if self._open in rows else None
+        elif figure.cells is not None:
+            figure = replace(figure, caption=f"{figure.caption} Click one to see its forecast.")
+        card.show(replace(drawn, figure=figure), labels=isinstance(figure, ScorecardFigure))
+
+    def show(self, result: Result) -> None:
+        cards = [each.figure for each in result.drawn if isinstance(each.figure, ScorecardFigure)]
+        scene = self.session.scene
+        cell = scene and open_cell(scene, cards)
+        self._open = [cell[key] for key in _CELL] if cell else None
+        super().show(result)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        tiles = [card for card in cards if isinstance(card.figure, ScorecardFigure)]
+        left = grid(tiles, "minmax(0, 1fr)", "minmax(300px, 1fr)")
+        if len(tiles) == len(cards):
+            return left
+        right = grid(cards[len(tiles) :], "minmax(0, 1fr)", "minmax(200px, 1fr)")
+        return grid([left, right], "minmax(0, 1fr) 370px")
+
+    def _pick(self, figure: Figure | None, row: int) -> None:
+        if figure is None or not 0 <= row < len(figure.data):
+            return
+        picked = figure.data.iloc[row]
+        if isinstance(figure, ScorecardFigure):
+            self.state.cell = picked[_CELL].tolist()
+        else:
+            self.state.param.update(start=start_text(picked["start"]), view="forecast")
+
+    def _tap(self, figure: Figure | None, milliseconds: float) -> None:
+        if figure is not None and (scene := self.session.scene) is not None:
+            local = to_local(pd.DatetimeIndex(figure.data["start"]), scene.case.timezone)
+            self._pick(figure, int(abs(local - pd.Timestamp(milliseconds, unit="ms")).argmin()))
+
+
+class WinnersView(ScoredView):
+    key = "winners"
+    title = "Who wins where"
+    parent = "scorecard"
+    order = 51
+    depends = (*SELECTION, "contest")
+    by = ("station",)
+    shares_key = True
+
+    def controls(self) -> list[Any]:
+        kinds = {"": "Automatic", "forecasts": "True forecasts", "hindcasts": "Hindcasts"}
+        return [segments(self.session, "contest", kinds)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return winners_figures(scene, comparison)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        return grid(cards, "minmax(0, 1fr) 420px")
