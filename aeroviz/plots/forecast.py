@@ -148,7 +148,7 @@ def _model_panels(
     return forecast, error
 
 
-def _mean_by_lead(scene: Scene, values: xr.DataArray) -> np.ndarray:
+def mean_by_lead(scene: Scene, values: xr.DataArray) -> np.ndarray:
     """Over the stations, or over the grid by area."""
     if "site" in values.dims:
         return mean_of_present(values.to_numpy(), axis=1)
@@ -161,12 +161,12 @@ def _mean_by_lead(scene: Scene, values: xr.DataArray) -> np.ndarray:
 
 def _means(scene: Scene, values: xr.DataArray, absent: str) -> tuple[str, ...]:
     where = "station mean" if "site" in values.dims else "mean"
-    means = _mean_by_lead(scene, values)
+    means = mean_by_lead(scene, values)
     return tuple(f"{where} {number(mean)}" if np.isfinite(mean) else absent for mean in means)
 
 
 def _errors(scene: Scene, errors: xr.DataArray, absent: str) -> tuple[str, ...]:
-    scores = zip(_mean_by_lead(scene, errors**2) ** 0.5, _mean_by_lead(scene, errors), strict=True)
+    scores = zip(mean_by_lead(scene, errors**2) ** 0.5, mean_by_lead(scene, errors), strict=True)
     return tuple(
         f"RMSE {number(rmse)} · bias {number(bias, signed=True)}" if np.isfinite(rmse) else absent
         for rmse, bias in scores

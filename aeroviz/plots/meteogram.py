@@ -38,7 +38,7 @@ def meteogram_figures(scene: Scene, point: Sequence[float]) -> list[Figure]:
     site = series.attrs["site"]
     place = f"{abs(lat):.2f}° {'NS'[lat < 0]}, {abs(lon):.2f}° {'EW'[lon < 0]}"
     between = case.truth == "stations" and not site
-    away = np.min(distance_km(lon, lat, case.sites["lon"], case.sites["lat"]), initial=np.inf)
+    away = np.min(distance_km(lon, lat, *case.sites[["lon", "lat"]].to_numpy().T), initial=np.inf)
     ends = tuple(to_local(series.indexes["time"][[0, -1]], zone).to_numpy())
 
     def draw() -> hv.Overlay:

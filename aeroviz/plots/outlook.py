@@ -29,16 +29,15 @@ from aeroviz.verification.outlook import (
 )
 
 _PALE = 0.3
-_LEAST_DAY_WIDTH = 90
+_NAMES_WIDTH, _DAY_WIDTHS = 225, (90, 170)  # pixels
 _STYLESHEET = files(__package__).joinpath("outlook.css").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class OutlookFigure(Figure):
-    """`cells` says the same in plain text, for exports that have no colour."""
+    """`cells` and `fills` say the same for exports that are not HTML."""
 
     html: str
-    fills: pd.DataFrame | None = None
 
     def html_table(self, **options: Any) -> str:
         return self.html
@@ -66,7 +65,7 @@ def outlook_figure(scene: Scene) -> Figure:
         scene.start == case.latest_start
     )
     lacking = [
-        f" {forecaster.card.name}: {why}."
+        f" {forecaster.card.name} stops early: {why.partition(';')[0]}."
         for forecaster in forecasters
         if (why := forecaster.lacking_at(scene.start))
     ]
@@ -139,7 +138,7 @@ def _html(scene: Scene, made: xr.Dataset, table: pd.DataFrame, index: Index) -> 
         run = "no run has arrived"
         if np.isfinite(age):
             issued = short_time(own["run"].to_numpy()[()], scene.case.timezone)
-            run = f"run of {issued}, {age:g} h old"
+            run = f"{age:g} h old, from {issued}"
         groups += (
             f'<th colspan="{len(days)}" class="av-group">{markup.swatch(scene.colours[name])}'
             f"{escape(name)} <small>{run}</small></th>"
@@ -147,6 +146,8 @@ def _html(scene: Scene, made: xr.Dataset, table: pd.DataFrame, index: Index) -> 
         for day, status in zip(days, own["status"].to_numpy()[0], strict=True):
             names += f"<th>{_day_name(day)}</th>"
             widths += f'<col class="av-{"marked" if status == NOT_COVERED else "day"}">'
+    columns = len(days) * len(scene.models)
+    narrowest, widest = (_NAMES_WIDTH + columns * width for width in _DAY_WIDTHS)
     body = ""
     titles = city_titles(scene.case)
     for place, (city, rows) in enumerate(table.groupby("city", sort=False)):
@@ -155,7 +156,7 @@ def _html(scene: Scene, made: xr.Dataset, table: pd.DataFrame, index: Index) -> 
         body += f'<tr data-pick="{place}"><th>{escape(titles[city])}</th><td>{now}</td>{cells}</tr>'
     return (
         f'<style>{_STYLESHEET}</style>{key}<table class="av-table av-outlook" '
-        f'style="min-width:{220 + _LEAST_DAY_WIDTH * len(days) * len(scene.models)}px">'
+        f'style="min-width:{narrowest}px;max-width:{widest}px">'
         f'<colgroup><col class="av-city"><col class="av-marked">{widths}</colgroup>'
         f'<thead><tr><th></th><th></th>{groups}</tr><tr><th>City</th><th title="Observed at the '
         f'start">Now</th>{names}</tr></thead><tbody>{body}</tbody></table>'

@@ -81,8 +81,18 @@ class MapPlayer:
         self._stores = [models.ColumnDataSource(store) for store in frames.stores]
         self._slider = self._make_slider(len(sheet.captions), frame)
         self.toggle = models.Toggle(
-            label="Play", width=30, height=30, margin=0, align="center", stylesheets=[_STYLESHEET]
+            label="Play",
+            name="play toggle",
+            width=30,
+            height=30,
+            margin=0,
+            align="center",
+            stylesheets=[_STYLESHEET],
         )
+        self._cross = [
+            models.Span(dimension=along, line_color=theme.LIGHT.accent, line_dash=[4, 3])
+            for along in ("height", "width")
+        ]
         self.figures = self._make_maps(sheet, frames.dark)
         self._connect(sheet)
         self.model = self._arrange(sheet, frames.dark)
@@ -105,6 +115,11 @@ class MapPlayer:
     def zoom(self, bounds: Sequence[float]) -> None:
         if list(bounds) != self.zoom:
             self._zoom.data = {"bounds": list(bounds)}
+
+    def mark(self, point: Sequence[float]) -> None:
+        """Cross-hairs on every map at a longitude and latitude; none for no point."""
+        for line, location in zip(self._cross, point or (None, None), strict=True):
+            line.location = location
 
     def on_frame(self, callback: Callable[[int], None]) -> None:
         self._frame.on_change("data", lambda attr, old, new: callback(self.frame))
@@ -150,6 +165,7 @@ class MapPlayer:
                 figure.renderers[below:below] = outlines
             _share_sources(figure, veils)
             _add_tools(figure, scrolls=len(sheet.rows) > 2)
+            figure.center.extend(self._cross)
             figures.append(figure)
         return figures
 

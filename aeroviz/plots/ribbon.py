@@ -10,36 +10,28 @@ import xarray as xr
 from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import theme
+from aeroviz.plots.episodes import scene_episodes
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scales import round_limit
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.series import hover_times
-from aeroviz.verification.indices import case_index
+from aeroviz.verification.cities import city_names
 
 Span = tuple[pd.Timestamp, pd.Timestamp]
-_WORST_SHARE = 0.15
-
-
-def polluted_spans(mean: xr.DataArray, limit: float) -> tuple[list[Span], float]:
-    """When the centred 24 h mean is above `limit`, and the level that was used.
-
-    In a period that seldom passes the limit, the level drops to that of its worst days.
-    """
-    daily = mean.to_series().rolling("24h", center=True).mean()
-    if daily.isna().all():
-        return [], limit
-    level = min(limit, float(np.ceil(daily.quantile(1 - _WORST_SHARE))))
-    turns = np.flatnonzero(np.diff((daily > level).to_numpy(), prepend=False, append=False))
-    times = daily.index
-    return [(times[first], times[stop - 1]) for first, stop in turns.reshape(-1, 2)], level
 
 
 def shaded_episodes(scene: Scene) -> tuple[list[Span], str]:
     """The spans to shade, and a few words on what they are."""
-    index = case_index(scene.case, on=scene.period.dates(scene.case.timezone)[0])
-    limit = index.edges(scene.species)[1] if scene.species in index.species else np.inf
-    spans, level = polluted_spans(scene.regional_mean, limit)
-    return spans, f"shaded: 24 h mean above {level:g} {CONCENTRATION_UNIT}"
+    if not city_names(scene.case):
+        return [], "no city to find episodes in"
+    episodes, period = scene_episodes(scene), scene.period
+    spans = [
+        (max(episode.onset, period.start), min(episode.clearing or episode.last, period.end))
+        for episode in episodes.ranked
+    ]
+    spans = [(first, last) for first, last in spans if first <= last]
+    level = f"above {episodes.rule.threshold:g} {CONCENTRATION_UNIT}"
+    return spans, f"shaded: episodes {level}" if spans else f"no episode {level}"
 
 
 def ribbon_figure(scene: Scene) -> Figure | None:

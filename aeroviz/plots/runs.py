@@ -16,8 +16,7 @@ from aeroviz.plots import theme
 from aeroviz.plots.cities import city_titles
 from aeroviz.plots.clock import time_axis_label, time_label
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.forecast import _mean_by_lead as mean_by_lead
-from aeroviz.plots.forecast import run_fields
+from aeroviz.plots.forecast import mean_by_lead, run_fields
 from aeroviz.plots.marks import marked, short_time
 from aeroviz.plots.scales import Scale, concentration_scale, round_limit
 from aeroviz.plots.scene import Scene

@@ -11,7 +11,7 @@ from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.forecasting.what_if import LEVERS, Area, levers_of, what_if
 from aeroviz.plots.clock import time_label
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.forecast import _mean_by_lead as mean_by_lead
+from aeroviz.plots.forecast import mean_by_lead
 from aeroviz.plots.markup import number
 from aeroviz.plots.scales import error_scale, round_limit
 from aeroviz.plots.scene import Scene

@@ -14,6 +14,7 @@ from aeroviz.plots.player import Frames, MapPlayer
 from aeroviz.ui.formats import formats_for
 from aeroviz.ui.session import Session
 from aeroviz.ui.widgets import Markup, button
+from aeroviz.verification.point import station_at
 
 PANEL = {
     "background": "var(--av-surface)",
@@ -46,7 +47,8 @@ class Card(pn.viewable.Viewer):
     """Stays on the page while what it shows is replaced.
 
     `on_tap(x, y)` hears clicks on its chart or maps, `on_pick(row)` clicks on its table's rows,
-    and `on_frame(index)` the player. Maps keep to the state's zoom.
+    and `on_frame(index)` the player. Maps keep to the state's zoom, and a click on one opens the
+    meteogram unless `on_tap` takes it.
     """
 
     def __init__(self, session: Session) -> None:
@@ -96,7 +98,7 @@ class Card(pn.viewable.Viewer):
             self._show_table(figure)
         else:
             self.player = None
-            self._show_plot(drawn.model, [drawn.model])
+            self._show_plot(drawn.model, [drawn.model], self.on_tap)
 
     def _show_maps(self, frames: Frames, player: MapPlayer | None, frame: int) -> None:
         if self.player is not None and self.player.layout == frames.layout:
@@ -106,10 +108,12 @@ class Card(pn.viewable.Viewer):
         self._follow_zoom()
         player.on_zoom(lambda bounds: self.session.state.param.update(zoom=bounds))
         player.on_frame(lambda index: self.on_frame and self.on_frame(index))
-        self._show_plot(player.model, player.figures)
+        self._show_plot(player.model, player.figures, self.on_tap or self._open_point)
 
-    def _show_plot(self, model: Any, tappable: list[Any]) -> None:
-        if on_tap := self.on_tap:
+    def _show_plot(
+        self, model: Any, tappable: list[Any], on_tap: Callable[..., Any] | None
+    ) -> None:
+        if on_tap:
             for plot in tappable:
                 plot.on_event(Tap, lambda event: on_tap(event.x, event.y))
         self.plot = model
@@ -130,6 +134,16 @@ class Card(pn.viewable.Viewer):
     def _follow_zoom(self) -> None:
         if self.player is not None and self.session.scene is not None:
             self.player.zoom = self.session.state.zoom
+            self.player.mark(self.session.state.point)
+
+    def _open_point(self, lon: float, lat: float) -> None:
+        scene, zoom = self.session.scene, self.session.state.zoom
+        if scene is None or self.session.shell.view.page or not scene.case.grid.contains(lon, lat):
+            return
+        site = station_at(scene.case, lon, lat, zoom[2] - zoom[0] if zoom else None)
+        if site is not None:
+            lon, lat = scene.case.sites[["lon", "lat"]].iloc[site]
+        self.session.state.point = [round(float(scene.basemap.place(lon)), 4), round(lat, 4)]
 
     def _download(self, label: str) -> None:
         if (figure := self.current_figure) is not None:

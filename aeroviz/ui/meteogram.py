@@ -24,7 +24,7 @@ class Meteogram(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         close = Markup(
-            button("Close ✕", "close", "av-link", "Close the meteogram"),
+            button("✕", "close", "av-link", "Close the meteogram"),
             lambda _: self.state.param.update(point=[]),
             align="start",
         )

@@ -138,6 +138,8 @@ def within_case(scene: Scene, wanted: Mapping[str, Any]) -> tuple[dict[str, Any]
         notes.append("The link's range of leads holds none of this case's, so all are shown.")
     if zoom and not (len(zoom) == 4 and zoom[0] < zoom[2] and zoom[1] < zoom[3]):
         fixes["zoom"] = []
+    if len(wanted["point"]) not in (0, 2):
+        fixes["point"] = []
     cities = known_cities(case)
     finders: dict[str, Callable[[str], str | None]] = {
         "stations": lambda name: name if name in case.sites.index else None,

@@ -11,6 +11,7 @@ from bokeh.models import BoxAnnotation, Span
 from aeroviz.cases.periods import HOUR, to_local, to_utc
 from aeroviz.plots import markup, theme
 from aeroviz.plots.clock import time_label
+from aeroviz.plots.episodes import RULE_FIELDS
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.ribbon import ribbon_figure
 from aeroviz.plots.scene import Scene
@@ -24,7 +25,7 @@ _HEIGHT = 58
 
 class Ribbon(pn.viewable.Viewer):
     # The fields of the state that the shading depends on.
-    depends: tuple[str, ...] = ()
+    depends: tuple[str, ...] = RULE_FIELDS
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -103,9 +104,12 @@ class Ribbon(pn.viewable.Viewer):
         when = "No start in this period" if start is None else time_label(start, zone)
         steps = button("‹", "-1", hint="Earlier start") + button("›", "1", hint="Later start")
         save = button("CSV", "CSV", "av-link av-inline", "Save as CSV: the regional mean")
+        latest = button("Latest", "latest", "av-link av-inline", "Go to the latest start")
+        if scene.choices["start"] == "latest":
+            latest = markup.tags(["latest"], quiet=True)
         self._caption.html = (
             f'<div class="av-row" style="gap:4px">{steps}<div class="av-grow av-start">'
-            f'<div class="av-row av-remark"><span class="av-grow">Start</span>{save}</div>'
+            f'<div class="av-row av-remark"><span class="av-grow">Start</span>{latest}{save}</div>'
             f"{escape(when)}</div></div>"
             + markup.remark(self.figure.caption if self.figure else "No observations to show")
         )
@@ -116,7 +120,9 @@ class Ribbon(pn.viewable.Viewer):
             self._marks[1].location = valid
 
     def _press(self, pick: str) -> None:
-        if pick != "CSV":
+        if pick == "latest":
+            self.session.state.open_latest()
+        elif pick != "CSV":
             self.step(int(pick))
         elif self.figure is not None:
             save_figure(self.session, self.figure, pick)

@@ -8,6 +8,7 @@ import panel_material_ui as pmui
 from aeroviz.plots import theme
 from aeroviz.ui.actions import actions_at
 from aeroviz.ui.header import Header
+from aeroviz.ui.meteogram import Meteogram
 from aeroviz.ui.presenter import Presenter
 from aeroviz.ui.ribbon import Ribbon
 from aeroviz.ui.session import Session
@@ -49,6 +50,10 @@ class Shell(pn.viewable.Viewer):
         self._stage = pn.Column(
             self.no_case, sizing_mode="stretch_both", margin=(0, 12, 8, 12), styles=_FILL
         )
+        self.meteogram = Meteogram(session)
+        beside = pn.Row(
+            self._stage, self.meteogram.layout, sizing_mode="stretch_both", margin=0, styles=_FILL
+        )
         session.shell = self
         self.navigation = pn.Row(
             self._tabs,
@@ -61,7 +66,7 @@ class Shell(pn.viewable.Viewer):
         )
         self.presenter, self._top = Presenter(session), self.header.__panel__()
         above = (self.presenter, self._top, self.ribbon, self.navigation)
-        parts = (*above, note_strip(session), self._stage)
+        parts = (*above, note_strip(session), beside)
         self._root = pmui.Column(
             pn.Column(
                 *parts, session.browser, sizing_mode="stretch_width", margin=0, styles=_WHOLE
@@ -85,7 +90,7 @@ class Shell(pn.viewable.Viewer):
         return self.views.get(self.state.view)
 
     def _open(self, key: str) -> None:
-        self.state.view = key
+        self.state.param.update(view=key, point=[])
 
     def _follow(self) -> None:
         session, state = self.session, self.state
@@ -112,6 +117,7 @@ class Shell(pn.viewable.Viewer):
         self.ribbon.layout.visible = has_case and not family.page and not state.pin
         self.no_case.visible = chosen.needs_case and not has_case
         self._show(None if self.no_case.visible else chosen)
+        self.meteogram.follow(has_case and not family.page)
 
     def _show(self, chosen: type[View] | None) -> None:
         if chosen is not None and chosen.key not in self.views:

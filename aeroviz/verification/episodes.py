@@ -13,10 +13,8 @@ from aeroviz.cases.periods import HOUR, Period
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.forecasting.baselines import mean_of_present
-from aeroviz.verification.cities import city_names
 from aeroviz.verification.indices import case_index
-from aeroviz.verification.runs import city_means, steps_between
-from aeroviz.verification.selection import city_keys
+from aeroviz.verification.runs import city_means, listed_cities, steps_between
 
 # An afternoon's mixing or a night's outage, if shorter than this, does not end an episode.
 LULL_HOURS = 12
@@ -136,10 +134,7 @@ def find_episodes(
     """The period's episodes among these cities (by default the case's own), worst first."""
     period = case.period(period)
     rule = rule or default_rule(case, species, period)
-    listed = city_keys(case, cities) or city_names(case)
-    if not listed:
-        raise AeroVizError(f"{case.recipe_path}: it has no city to find episodes in")
-    observed = _city_record(case, species, period, tuple(listed))
+    observed = _city_record(case, species, period, tuple(listed_cities(case, cities)))
     times, share = observed.index, share_above(observed.to_numpy(), rule.threshold)
     found = spells(share, case.step, rule.share)
     excess = (observed - rule.threshold).clip(lower=0).mean(axis=1) * case.step

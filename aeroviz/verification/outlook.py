@@ -9,16 +9,14 @@ import xarray as xr
 
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import HOUR, valid_times
-from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.forecasting.forecaster import Forecaster
 from aeroviz.forecasting.newest import Run, newest_runs
 from aeroviz.verification import days
-from aeroviz.verification.cities import city_labels, city_names
+from aeroviz.verification.cities import city_labels
 from aeroviz.verification.indices import case_index
 from aeroviz.verification.probability import chance_above
-from aeroviz.verification.runs import city_means
-from aeroviz.verification.selection import city_keys
+from aeroviz.verification.runs import city_means, listed_cities
 
 FORECAST, NOT_COVERED, NO_FORECAST = "forecast", "not covered", "no forecast"
 LIMIT_CATEGORIES = 2  # an index's first two categories meet the standard that it is built on
@@ -36,9 +34,7 @@ def outlook(
     the top of the index's second category. `change` is against the model's previous run.
     """
     case, species = forecasters[0].case, forecasters[0].card.species
-    listed = city_keys(case, cities) or city_names(case)
-    if not listed:
-        raise AeroVizError(f"{case.recipe_path}: it has no city to give an outlook for")
+    listed = listed_cities(case, cities)
     ends = valid_times(pd.DatetimeIndex([start]), (1, case.leads[-1]))[0]
     first, last = days.local_day(ends, case.timezone)
     dates = np.arange(first, last + 1)

@@ -9,9 +9,12 @@ import xarray as xr
 
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import HOUR, valid_times
+from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.verification.cities import city_names
 from aeroviz.verification.pairs import CityMean
+from aeroviz.verification.selection import city_keys
 from aeroviz.verification.slices import city_members
 
 # Two values agree if they are this close: a share of the larger, or µg/m³ in clean air.
@@ -33,6 +36,15 @@ def starts_reaching(case: Case, first: pd.Timestamp, last: pd.Timestamp) -> pd.D
     earliest = max(first - case.leads[-1] * HOUR, case.span.start)
     hours = pd.date_range(earliest.ceil("h"), min(last - HOUR, case.latest_start), freq="h")
     return hours[hours.hour.isin(case.start_hours)].as_unit("ns")
+
+
+def listed_cities(case: Case, names: tuple[str, ...] = ()) -> list[str]:
+    """These cities, or the case's own, as `sites.city` has them."""
+    cities = [city for city in city_keys(case, names) if city in city_members(case)[0]]
+    if not (cities := cities if names else city_names(case)):
+        among = f" among {', '.join(names)}" if names else ""
+        raise AeroVizError(f"{case.name} has no city{among} with a station that is not background")
+    return list(dict.fromkeys(cities))
 
 
 def city_means(case: Case, values: np.ndarray, cities: Sequence[str]) -> np.ndarray:
@@ -74,6 +86,7 @@ def successive_runs(
 ) -> xr.Dataset:
     """A city's observed(time) and forecast(start, time), with `steadiness` of the two."""
     case = forecaster.case
+    (city,) = listed_cities(case, (city,))
     times, starts = steps_between(case, first, last), starts_reaching(case, first + HOUR, last)
     if case.latest_start not in starts and first <= case.latest_start < last:
         starts = starts.append(pd.DatetimeIndex([case.latest_start]))

@@ -9,7 +9,6 @@ from aeroviz.plots import theme
 from aeroviz.plots.clock import time_axis_label, time_label
 from aeroviz.plots.maps import wind_arrows
 from aeroviz.plots.player import encode
-from aeroviz.plots.ribbon import polluted_spans
 from aeroviz.plots.scales import Scale, error_scale, round_limit
 from aeroviz.plots.sheet import panel_element
 from tests.support.screen import LAMBERT, hot_cell_sheet
@@ -85,12 +84,3 @@ def test_times_carry_their_zone():
     assert time_label(noon, "America/St_Johns") == "Sat 15 Jan 2022, 08:30 UTC−3:30"
     spring = pd.date_range("2022-03-01", "2022-04-01")
     assert time_axis_label(spring, "Europe/Paris") == "Local time (Europe/Paris)"
-
-
-def test_the_ribbon_shades_days_above_the_limit():
-    times = pd.date_range("2022-01-01", periods=240, freq="h")
-    mean = xr.DataArray(np.where((times.day >= 4) & (times.day <= 6), 130.0, 20.0), {"time": times})
-    [(first, last)], level = polluted_spans(mean, 75)
-    assert level == 75
-    assert abs(first - pd.Timestamp("2022-01-04")) <= pd.Timedelta("1h")
-    assert abs(last - pd.Timestamp("2022-01-07")) <= pd.Timedelta("2h")

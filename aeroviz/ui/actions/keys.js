@@ -1,0 +1,46 @@
+const KEYS = [
+  ["← →", "Shorter or longer lead"],
+  ["↓ ↑", "Earlier or later start"],
+  ["Space", "Play or pause"],
+  ["L", "The latest start"],
+  ["Esc", "Close the meteogram, or this list"],
+  ["?", "This list"],
+]
+const TYPES = "input:not([type=checkbox]), textarea, select, [contenteditable], [role=slider], [role=option], [role=listbox], [role=menuitem], [role=dialog]"
+
+// Maps are stepped and played here in the browser; all else goes to the server.
+const onShow = (name) => [...Bokeh.documents[0].all_models].find(
+  (model) => model.name === name && Bokeh.index.find_one(model)?.el.checkVisibility())
+
+export function render({model, el}) {
+  const rows = KEYS.map(([keys, does]) => `<tr><th>${keys.replace(/\S+/g, "<kbd>$&</kbd>")}</th><td>${does}</td></tr>`)
+  el.innerHTML = `<button popovertarget="keys" title="Keys" aria-label="Keys">?</button>
+    <div id="keys" popover><h2>Keys</h2><table>${rows.join("")}</table>
+    <p>Click a map for the meteogram of that place.</p></div>`
+  const list = el.querySelector("#keys")
+
+  const press = (event) => {
+    const within = (selector) => event.composedPath().some((node) => node.matches?.(selector))
+    if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || within(TYPES)) return
+    const key = event.key === "L" ? "l" : event.key
+    const slider = onShow("frame slider")
+    if (key === "?") {
+      list.togglePopover()
+    } else if (key === "Escape") {
+      if (!list.matches(":popover-open")) model.send_msg(key)
+      return
+    } else if (key === " " && slider) {
+      const toggle = onShow("play toggle")
+      toggle.active = !toggle.active
+    } else if (slider && (key === "ArrowLeft" || key === "ArrowRight")) {
+      slider.value = Math.min(Math.max(slider.value + (key === "ArrowLeft" ? -1 : 1), 0), slider.end)
+    } else if (key === "l" || key.startsWith("Arrow")) {
+      model.send_msg(key)
+    } else {
+      return
+    }
+    event.preventDefault()
+  }
+  addEventListener("keydown", press)
+  model.on("remove", () => removeEventListener("keydown", press))
+}

@@ -1,0 +1,167 @@
+"""Episodes: the period's, ranked, with who warned of each. A click sets every view to one."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+import panel_material_ui as pmui
+
+from aeroviz.cases.periods import HOUR, Period
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.plots import episodes as plots
+from aeroviz.plots.cities import city_titles
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.resolve import start_text
+from aeroviz.ui.state import EVERY_CITY
+from aeroviz.ui.view import Result, View, grid
+from aeroviz.ui.widgets import COMPACT, SLIM, Markup, bind, button
+from aeroviz.verification.cities import city_names
+from aeroviz.verification.episodes import Rule
+
+_SLIM_NUMBER = {
+    "& input": {"py": "4px", "pl": "10px"},
+    "& .MuiInputAdornment-root": {"display": "none"},
+}
+
+
+class EpisodesView(View):
+    key = "episodes"
+    title = "Episodes"
+    order = 60
+    depends = (*plots.RULE_FIELDS, "start", "lead")
+
+    shares_key = True
+
+    _scored: object = None
+
+    def controls(self) -> list[Any]:
+        def cities(scene: Scene) -> dict[str, Any]:
+            titles, listed = city_titles(scene.case), city_names(scene.case)
+            count = len(scene.selection.cities or listed)
+            options = {f"the {count} cities": EVERY_CITY} | {titles[city]: city for city in listed}
+            chosen = scene.choices["episode_city"]
+            return {"options": options, "value": chosen if chosen in listed else EVERY_CITY}
+
+        def choose(city: str) -> None:
+            self.state.episode_city = "" if city == EVERY_CITY else city
+
+        def way_back(scene: Scene) -> dict[str, Any]:
+            wider = plots.searched_period(scene)
+            return {"html": button(f"‹ All of {wider.name}", wider.name) * (wider != scene.period)}
+
+        city = pmui.Select(width=170, sx=SLIM, css_classes=["episode-city"], **COMPACT)
+        back = Markup(on_pick=lambda name: self.state.param.update(period=name, episodes_of=""))
+        sentence = [
+            "Above",
+            self._number("episode_threshold", pmui.FloatInput, lambda rule: rule.threshold),
+            f"{CONCENTRATION_UNIT} for",
+            self._number("episode_hours", pmui.IntInput, lambda rule: rule.hours),
+            "h in",
+            self._number("episode_share", pmui.IntInput, lambda rule: round(100 * rule.share)),
+            "% of",
+            bind(self.session, city, cities, choose),
+        ]
+        words = [Markup(p, align="center") if isinstance(p, str) else p for p in sentence]
+        return [
+            pmui.Row(*words, margin=0, sx={"gap": "7px"}),
+            bind(self.session, back, way_back, lambda _: None, "html"),
+        ]
+
+    def _number(self, field: str, kind: Any, read: Callable[[Rule], float]) -> Any:
+        most = self.state.param[field].bounds[1]
+        box = kind(
+            start=0,
+            end=most,
+            width=62,
+            format="0[.]0",
+            sx=_SLIM_NUMBER,
+            css_classes=[field],
+            **COMPACT,
+        )
+        return bind(
+            self.session,
+            box,
+            lambda scene: {"value": read(plots.scene_rule(scene))},
+            lambda value: self.state.param.update({field: min(max(value or 0, 0), most)}),
+        )
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        return plots.episode_figures(scene, plots.chosen_episode(scene))
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        # A long period's forecasts can take minutes; the episode on show needs only a few.
+        needs = (scene.catalog, scene.models, plots.searched_period(scene))
+        episode = plots.chosen_episode(scene)
+        slow = any(scene.catalog.get(name).card.kind == "checkpoint" for name in scene.models)
+        if episode and slow and needs != self._scored:
+            figures = [plots.list_figure(scene, plots.scene_episodes(scene), None)]
+            yield self.drawn(scene, figures)
+            scores = plots.scene_scores(scene, episode)
+            yield self.drawn(scene, figures + plots.one_episode_figures(scene, scores, episode))
+        yield from super().compute(scene)
+        self._scored = needs
+
+    def make_card(self, place: int) -> Card:
+        card = super().make_card(place)
+        card.on_pick = self._open_episode if place == 0 else None
+        return card
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        scene, data = self.session.scene, drawn.figure.data
+        if card is self.cards[0] and scene is not None:
+            episode = plots.chosen_episode(scene)
+            card.chosen_row = episode and episode.rank - 1
+        elif isinstance(data, pd.DataFrame) and "first_run" in data:
+            card.on_pick = lambda row: self._open_alarm(data.iloc[row])
+        else:
+            card.on_pick = None
+        super().show_card(card, drawn)
+
+    def arrange(self, cards: list[Card]) -> Any:
+        one = "minmax(0, 1fr)"
+        for card in cards:
+            card.layout.sizing_mode = card.body.sizing_mode = "stretch_both"
+        if len(cards) < 3:
+            return grid(cards, "440px minmax(0, 1fr)")
+        left = grid([cards[0], *cards[3:]], one, "minmax(150px, 1fr)")
+        right = grid(cards[1:3], one)
+        right.styles |= {"grid-template-rows": "max-content minmax(240px, 1fr)"}
+        cards[1].layout.sizing_mode = cards[1].body.sizing_mode = "stretch_width"
+        return grid([left, right], f"440px {one}")
+
+    def _open_episode(self, row: int) -> None:
+        if (scene := self.session.scene) is not None:
+            episode = plots.scene_episodes(scene).ranked[row]
+            last = episode.clearing or episode.last
+            start = plots.episode_start(scene, episode)
+            listed = [self.state.city, *city_names(scene.case), *episode.cities]
+            city = next(city for city in listed if city in episode.cities)
+            self._go(scene, episode.onset, last, start, episode.peak_time, city=city)
+
+    def _open_alarm(self, alarm: pd.Series) -> None:
+        if (scene := self.session.scene) is not None:
+            onset, start = alarm["onset"], alarm["first_run"]
+            self._go(scene, onset, alarm["last"], start, onset, view="forecast")
+
+    def _go(
+        self,
+        scene: Scene,
+        onset: pd.Timestamp,
+        last: pd.Timestamp,
+        start: pd.Timestamp | None,
+        valid: pd.Timestamp,
+        **more: str,
+    ) -> None:
+        """The period becomes these days, with those of the runs that lead up to them."""
+        case = scene.case
+        first, final = Period("", onset - case.leads[-1] * HOUR, last).dates(case.timezone)
+        ahead = scene.lead if start is None else (valid - start) / HOUR
+        self.state.param.update(
+            period=f"{first}..{final}",
+            episodes_of=plots.searched_period(scene).name,
+            start="" if start is None else start_text(start),
+            lead=min(case.leads, key=lambda lead: abs(lead - ahead)),
+            **more,
+        )

@@ -1,0 +1,42 @@
+"""Outlook: which cities need a warning, on which day, by each model's newest run."""
+
+from typing import Any
+
+from aeroviz.forecasting.newest import stale_observations, usual_max_age
+from aeroviz.plots import markup
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.outlook import outlook_figure
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card
+from aeroviz.ui.view import View
+from aeroviz.ui.widgets import Markup, bind, button
+
+
+class OutlookView(View):
+    key = "outlook"
+    title = "Outlook"
+    parent = "forecast"
+    order = 12
+    depends = ("start", "cities")
+
+    def controls(self) -> list[Any]:
+        def describe(scene: Scene) -> dict[str, Any]:
+            if scene.choices["start"] != "latest":
+                return {"html": button("Go to the latest start", "latest")}
+            stale = stale_observations(scene.case, usual_max_age(scene.case))
+            return {"html": markup.tags([f"Stale: {stale}"]) if stale else ""}
+
+        latest = Markup(on_pick=lambda _: self.state.open_latest(), align="center")
+        return [bind(self.session, latest, describe, lambda _: None, "html")]
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        return [outlook_figure(scene)]
+
+    def make_card(self, place: int) -> Card:
+        card = super().make_card(place)
+        card.on_pick = self._open_city
+        return card
+
+    def _open_city(self, row: int) -> None:
+        city = self.figures[0].table()["city"].unique()[row]
+        self.state.param.update(city=city, view="city-runs")

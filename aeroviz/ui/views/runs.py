@@ -1,0 +1,125 @@
+"""Successive runs: as maps under Forecast, and for one city under Cities."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+import panel_material_ui as pmui
+
+from aeroviz.cases.periods import HOUR, to_utc
+from aeroviz.core.errors import AeroVizError
+from aeroviz.plots import markup
+from aeroviz.plots.cities import city_titles
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.runs import LEGEND, city_runs_figures, earlier_runs_figure, runs_scale
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.resolve import start_text
+from aeroviz.ui.session import Session
+from aeroviz.ui.view import Result, View, grid
+from aeroviz.ui.views.forecast import ForecastView
+from aeroviz.ui.widgets import COMPACT, SLIM, bind
+from aeroviz.verification.cities import city_names
+
+_MOST_ACROSS = 3
+_AXIS_ROOM = 108
+_FLAT_BAR = """<style>
+.av-scale { display: grid; grid-template-columns: auto 240px; column-gap: 10px; }
+.av-scale > span { grid-row: span 2; align-self: center; }
+.av-ramp { margin: 0; }
+</style>"""
+
+
+def one_model(scene: Scene, names: Sequence[str]) -> str:
+    return scene.choices["one_model"] if scene.choices["one_model"] in names else names[0]
+
+
+def model_choice(session: Session, offered: Callable[[Scene], Sequence[str]]) -> Any:
+    def describe(scene: Scene) -> dict[str, Any]:
+        if not (names := list(offered(scene))):
+            return {"visible": False}
+        return {"options": names, "value": one_model(scene, names), "visible": True}
+
+    select = pmui.Select(width=190, sx=SLIM, css_classes=["model-choice"], **COMPACT)
+    return bind(session, select, describe, lambda name: session.state.param.update(one_model=name))
+
+
+class EarlierRunsView(ForecastView):
+    key = "runs"
+    title = "Earlier runs"
+    parent = "forecast"
+    order = 11
+    depends = ("start", "one_model")
+
+    def controls(self) -> list[Any]:
+        return [model_choice(self.session, lambda scene: scene.models)]
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        return [earlier_runs_figure(scene, one_model(scene, scene.models))]
+
+    compute, show_card = View.compute, View.show_card
+
+
+def _one_city(scene: Scene) -> str:
+    listed = scene.selection.cities or city_names(scene.case)
+    if scene.choices["city"] in city_titles(scene.case):
+        return scene.choices["city"]
+    return listed[0] if listed else ""
+
+
+class CityRunsView(View):
+    key = "city-runs"
+    title = "Successive runs"
+    parent = "cities"
+    order = 41
+    depends = ("start", "city", "cities")
+
+    def controls(self) -> list[Any]:
+        def describe(scene: Scene) -> dict[str, Any]:
+            titles, chosen = city_titles(scene.case), _one_city(scene)
+            cities = [city for city in [*city_names(scene.case), chosen] if city in titles]
+            return {"options": {titles[city]: city for city in cities}, "value": chosen or None}
+
+        city = pmui.Select(width=200, sx=SLIM, css_classes=["city-choice"], **COMPACT)
+        return [bind(self.session, city, describe, lambda name: self.state.param.update(city=name))]
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        if not (city := _one_city(scene)):
+            raise AeroVizError("This case has no city.")
+        return city_runs_figures(scene, city)
+
+    def remarks(self, scene: Scene) -> tuple[str, ...]:
+        return (LEGEND,)
+
+    def compute(self, scene: Scene) -> Iterator[Result]:
+        figures = self.make_figures(scene)
+        yield self.drawn(scene, figures, LEGEND, "Click a cell to see that run's maps.")
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        runs = drawn.figure.data
+        card.on_tap = (lambda x, y: self._open_run(runs, x, y)) if "locked_on" in runs else None
+        # A valid time stands at the same place in both of a model's charts.
+        drawn.model.update(min_border_left=_AXIS_ROOM, min_border_right=8)
+        drawn.model.xaxis.ticker.desired_num_ticks = 5
+        card.show(drawn, labels="locked_on" not in runs)
+
+    def show(self, result: Any) -> None:
+        super().show(result)
+        if (scene := self.session.scene) is not None:
+            bar = markup.colour_bar(runs_scale(scene, (each.figure.data for each in result.drawn)))
+            self.legend.html = f"{_FLAT_BAR}{bar}"
+
+    def arrange(self, cards: list[Card]) -> Any:
+        models = len(cards) // 2
+        if models > _MOST_ACROSS:
+            pairs = zip(cards[:models], cards[models:], strict=True)
+            cards, models = [card for pair in pairs for card in pair], 2
+        return grid(cards, f"repeat({models}, minmax(0, 1fr))", "minmax(230px, 1fr)")
+
+    def _open_run(self, runs: Any, local_ms: float, y: float) -> None:
+        scene, starts = self.session.scene, runs.indexes["start"]
+        if scene is not None and 0 <= round(-y) < len(starts):
+            start, case = starts[round(-y)], scene.case
+            valid = to_utc(pd.Timestamp(round(local_ms), unit="ms"), case.timezone)
+            lead = min(case.leads, key=lambda lead: abs(start + lead * HOUR - valid))
+            self.state.param.update(start=start_text(start), lead=lead, view="forecast")

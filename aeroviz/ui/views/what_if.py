@@ -1,0 +1,162 @@
+"""What if: change a model's inputs, run it again, and see the difference."""
+
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+from bokeh import events, models
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.forecasting.what_if import LEVERS, Area, Lever, levers_of
+from aeroviz.plots import markup, theme
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.player import MapPlayer
+from aeroviz.plots.scene import Scene
+from aeroviz.plots.what_if import changeable_models, what_if_figure
+from aeroviz.ui.card import PANEL, Card, Drawn
+from aeroviz.ui.session import Session
+from aeroviz.ui.view import View, grid
+from aeroviz.ui.views.forecast import ForecastView
+from aeroviz.ui.views.runs import model_choice, one_model
+from aeroviz.ui.widgets import Markup, button
+
+_NO_MODEL = "It needs a checkpoint that fits this case. Runs made elsewhere cannot be made again."
+
+
+def _changes(scene: Scene, levers: dict[str, Lever]) -> dict[str, int]:
+    """Those in the state that this model has levers for, kept within their ranges."""
+    pairs = (text.partition("=") for text in scene.choices["changes"])
+    return {
+        name: min(max(int(value), levers[name].lowest), levers[name].highest)
+        for name, _, value in pairs
+        if name in levers and value.removeprefix("-").isdecimal()
+    }
+
+
+def _area(edges: list[float]) -> Area | None:
+    return (edges[0], edges[1], edges[2], edges[3]) if len(edges) == 4 else None
+
+
+class WhatIfView(ForecastView):
+    """The sliders and the drawn area are a draft until Run puts them in the state."""
+
+    key = "what-if"
+    title = "What if"
+    parent = "forecast"
+    order = 13
+    depends = ("start", "one_model", "changes", "area")
+
+    compute = View.compute
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._levers: dict[str, Lever] = {}
+        self._taken: object = None
+        self._area: Area | None = None
+        self._boxes: list[models.BoxAnnotation] = []
+        self._equipped: MapPlayer | None = None
+        self.sliders = {
+            name: pmui.IntSlider(
+                start=lever.lowest, end=lever.highest, step=lever.step, value=lever.unchanged,
+                show_value=False, track=False, size="small", margin=(0, 6), css_classes=[name],
+                sizing_mode="stretch_width", sx={"py": "7px"},
+            )
+            for name, lever in LEVERS.items()
+        }  # fmt: skip
+        for slider in self.sliders.values():
+            slider.param.watch(lambda event: self._show_draft(), "value")
+        self._where = Markup(on_pick=lambda _: self._draw(None), sizing_mode="stretch_width")
+        self._buttons = Markup(on_pick=self._press, sizing_mode="stretch_width")
+        first, *others = self.sliders.values()
+        self._form = pn.Column(
+            first, self._where, *others, self._buttons, sizing_mode="stretch_both", margin=0,
+            styles=PANEL | {"gap": "2px", "overflow": "hidden auto", "padding": "12px"},
+        )  # fmt: skip
+
+    def controls(self) -> list[Any]:
+        return [model_choice(self.session, changeable_models)]
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        if not (names := changeable_models(scene)):
+            raise AeroVizError(_NO_MODEL)
+        name = one_model(scene, names)
+        changes = _changes(scene, levers_of(scene.catalog.get(name)))
+        return [what_if_figure(scene, name, changes, _area(scene.choices["area"]))]
+
+    def arrange(self, cards: list[Card]) -> Any:
+        return grid([self._form, cards[0]], "260px minmax(0, 1fr)")
+
+    def activate(self) -> None:
+        scene = self.session.scene
+        if scene is not None and (names := changeable_models(scene)):
+            levers = levers_of(scene.catalog.get(one_model(scene, names)))
+            changes, area = _changes(scene, levers), _area(scene.choices["area"])
+            if self._taken != (levers, changes, area):
+                self._taken, self._levers = (levers, changes, area), levers
+                self._set_draft(changes, area)
+        super().activate()
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        card.show(drawn)
+        if card.player is not None and card.player is not self._equipped:
+            self._equipped, self._boxes = card.player, []
+            for figure in card.player.figures if "emissions" in self._levers else []:
+                self._let_draw(figure)
+            self._show_draft()
+
+    def _let_draw(self, figure: Any) -> None:
+        box = models.BoxAnnotation(
+            fill_alpha=0, line_color=theme.LIGHT.accent, line_alpha=1, line_width=2, visible=False
+        )
+        tool = models.BoxSelectTool(renderers=[])
+        figure.center = [*figure.center, box]
+        figure.add_tools(tool)
+        figure.toolbar.active_drag = tool
+        figure.on_event(events.SelectionGeometry, self._drawn)
+        self._boxes.append(box)
+
+    def _drawn(self, event: Any) -> None:
+        if event.final and event.geometry["type"] == "rect":
+            self._draw(_area([round(event.geometry[edge], 2) for edge in ("x0", "y0", "x1", "y1")]))
+
+    def _draw(self, area: Area | None) -> None:
+        self._area = area
+        self._show_draft()
+
+    def _set_draft(self, changes: dict[str, int], area: Area | None) -> None:
+        for name, slider in self.sliders.items():
+            lever = self._levers.get(name, LEVERS[name])
+            value = changes.get(name, lever.unchanged)
+            slider.param.update(
+                end=lever.highest, step=lever.step, value=value, visible=name in self._levers
+            )
+        self._draw(area)
+
+    def _show_draft(self) -> None:
+        for name, lever in self._levers.items():
+            self.sliders[name].label = lever.describe(self.sliders[name].value)
+        where = markup.remark("Everywhere. Drag on a map to draw an area.")
+        if self._area:
+            clear = button("Everywhere", "clear", "av-link")
+            where = f'<div class="av-row">{markup.remark("In the drawn area.")}{clear}</div>'
+        self._where.param.update(html=where, visible="emissions" in self._levers)
+        edges = dict(zip(("left", "bottom", "right", "top"), self._area or (), strict=False))
+        for box in self._boxes:
+            box.update(visible=bool(edges), **edges)
+        run = button("Run the model", "run", "av-button av-primary")
+        self._buttons.html = (
+            f'<div class="av-row">{run}{button("Reset", "reset", "av-link")}</div>'
+            + self._lacking()
+        )
+
+    def _lacking(self) -> str:
+        kinds = {"emissions": "emissions", "wind": "wind", "mixing": "mixing depth", "rain": "rain"}
+        lacking = ", ".join(words for name, words in kinds.items() if name not in self._levers)
+        return f"<br>{markup.remark(f'Not among its inputs: {lacking}.')}" if lacking else ""
+
+    def _press(self, pick: str) -> None:
+        if pick == "reset":
+            self._set_draft({}, None)
+        values = {name: self.sliders[name].value for name in self._levers}
+        changes = [f"{n}={v}" for n, v in values.items() if v != self._levers[n].unchanged]
+        self.state.param.update(changes=changes, area=list(self._area or ()))

@@ -1,0 +1,106 @@
+"""What a changed input looks like to the network, and what is said about it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from aeroviz.cases.case import open_case
+from aeroviz.core.errors import AeroVizError
+from aeroviz.forecasting.catalog import Catalog
+from aeroviz.forecasting.what_if import LEVERS, levers_of, what_if
+from tests.support.models import PERIODS, train_tiny
+from tests.support.small_case import make_case, station_table
+
+START = pd.Timestamp("2022-01-16")
+
+
+@pytest.fixture(scope="module")
+def windy(tmp_path_factory):
+    """Models that know PM and wind, and nothing else."""
+    workspace = tmp_path_factory.mktemp("windy")
+    case = make_case(workspace, station_table(weather=True), rest=PERIODS)
+    train_tiny(case)
+    train_tiny(case, "drift")
+    return Catalog(case, workspace)
+
+
+@pytest.fixture(scope="module")
+def full():
+    return Catalog(open_case("demo-bth")).get("ppn-demo-bth")
+
+
+def inputs_under(model, monkeypatch, changes, area=None):
+    """Each input as it was, and as the network gets it: the future, if it has one."""
+    given = {}
+
+    def record(starts, edits):
+        for name, table in model.read_inputs(starts).items():
+            old, hours = table.dense(), np.array(model.streams[name].hours)
+            new = edits[name](old, hours) if name in edits else old
+            if hours[-1] > 0:
+                np.testing.assert_array_equal(new[:, hours <= 0], old[:, hours <= 0])
+                old, new = old[:, hours > 0], new[:, hours > 0]
+            given[name] = old, new
+        return model.predict(starts)
+
+    monkeypatch.setattr(model, "predict_edited", record)
+    return given, what_if(model, START, changes, area)
+
+
+def test_only_a_models_own_inputs_are_offered(windy, full):
+    assert list(levers_of(windy.get("ppn"))) == ["wind", "turn", "withheld"]
+    assert levers_of(windy.get("ppn"))["withheld"].highest == 6
+    assert list(levers_of(full)) == list(LEVERS)
+    assert levers_of(windy.get("persistence")) == {}
+    with pytest.raises(AeroVizError, match="no input for 'emissions'"):
+        what_if(windy.get("ppn"), START, {"emissions": 50})
+    with pytest.raises(AeroVizError, match="from 0 to 300"):
+        what_if(windy.get("ppn"), START, {"wind": -5})
+
+
+@pytest.mark.parametrize("name", ["ppn", "drift"])
+@pytest.mark.parametrize("changes", [{"wind": 300}, {"withheld": 6}])
+def test_a_change_moves_the_forecast_and_leaves_the_usual_one_alone(windy, name, changes):
+    model, starts = windy.get(name), pd.DatetimeIndex([START])
+    found = what_if(model, START, changes)
+    assert np.isfinite(found.changed).all()
+    assert not np.array_equal(found.changed, found.usual)
+    np.testing.assert_array_equal(model.predict(starts)[0], found.usual)
+
+
+def test_a_west_wind_turned_clockwise_is_a_north_wind(windy, monkeypatch):
+    given, _ = inputs_under(windy.get("ppn"), monkeypatch, {"turn": 90, "wind": 50})
+    (u, new_u), (v, new_v) = given["u10"], given["v10"]
+    np.testing.assert_allclose([new_u, new_v], [v / 2, -u / 2], atol=1e-5)
+
+
+def test_withheld_observations_reach_no_input(windy, monkeypatch):
+    given, _ = inputs_under(windy.get("ppn"), monkeypatch, {"withheld": 3})
+    old, new = given["pm25"]
+    np.testing.assert_array_equal(new, old[:, [0, 1, 1]])
+    given, _ = inputs_under(windy.get("drift"), monkeypatch, {"withheld": 3})
+    old, new = given["history"]
+    np.testing.assert_array_equal(new[:, :-3], old[:, :-3])
+    assert np.isnan(new[:, -3:]).all() and np.isnan(given["detail"][1]).all()
+
+
+def test_emissions_change_inside_the_area_alone(full, monkeypatch):
+    changes = {"emissions": 50, "mixing": 200, "rain": 0, "added_rain": 24}
+    given, _ = inputs_under(full, monkeypatch, changes, (114, 38, 117, 40))
+    lon, lat = full.design.grid.lonlat
+    inside = (lon >= 114) & (lon <= 117) & (lat >= 38) & (lat <= 40)
+    for name in ("emis_pm25", "emis_so2"):
+        np.testing.assert_allclose(given[name][1], given[name][0] * np.where(inside, 0.5, 1))
+    np.testing.assert_allclose(given["pblh"][1], 2 * given["pblh"][0])
+    assert (given["rain"][1] == 1).all()
+    with pytest.raises(AeroVizError, match="holds no cell"):
+        what_if(full, START, changes, (10, 10, 11, 11))
+
+
+def test_leaving_the_training_range_is_said(windy):
+    assert what_if(windy.get("ppn"), START, {"wind": 20}).cautions == ()
+    cautions = what_if(windy.get("ppn"), START, {"wind": 300}).cautions
+    assert [caution.split(" reaches ")[0] for caution in cautions] == [
+        "10 m eastward wind",
+        "10 m northward wind",
+    ]
