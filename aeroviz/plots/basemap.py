@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import ArrayLike
 
 from aeroviz.cases.case import Case
 from aeroviz.cases.outlines import outlines
@@ -105,7 +106,7 @@ class Basemap:
         west, south, east, north = bounds
         return (east - west) * self.stretch / (north - south)
 
-    def place(self, lon: np.ndarray) -> np.ndarray:
+    def place(self, lon: ArrayLike) -> np.ndarray:
         """Longitudes on the same turn of the globe as the map."""
         west, _, east, _ = self.warp.bounds
         return _near(lon, (west + east) / 2)
@@ -170,5 +171,5 @@ def _is_even(axis: np.ndarray) -> bool:
     return bool(np.abs(axis - even).max() <= 0.02 * np.ptp(axis) / axis.size)
 
 
-def _near(lon: np.ndarray, middle: float) -> np.ndarray:
+def _near(lon: ArrayLike, middle: float) -> np.ndarray:
     return middle + (np.asarray(lon) - middle + 180) % 360 - 180

@@ -28,7 +28,9 @@ def city_titles(case: Case) -> dict[str, str]:
     return dict(zip(case.sites["city"], site_labels(case.sites, "city"), strict=True))
 
 
-def city_series_figure(scene: Scene, comparison: Comparison, city: str) -> Figure:
+def city_series_figure(
+    scene: Scene, comparison: Comparison, city: str, *, zooms: bool = True
+) -> Figure:
     series = cities.city_series(comparison, city, scene.selection)
     models = [str(name) for name in series["model"].to_numpy()]
     paired = series["lead"].where(series["observed"].notnull(), drop=True)
@@ -39,7 +41,12 @@ def city_series_figure(scene: Scene, comparison: Comparison, city: str) -> Figur
     return Figure(
         title=f"{city_titles(scene.case)[city]}: {scene.species_label}",
         draw=partial(
-            series_element, series, scene.colours, scene.case.timezone, scene.species_label
+            series_element,
+            series,
+            scene.colours,
+            scene.case.timezone,
+            scene.species_label,
+            zooms=zooms,
         ),
         data=series,
         labels=scene.labels_with(models),

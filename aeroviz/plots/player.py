@@ -148,7 +148,7 @@ class MapPlayer:
         x_range = models.Range1d(west, east, syncable=False)
         y_range = models.Range1d(south, north, syncable=False)
         veils: dict[str, Any] = {}
-        figures = []
+        figures: list[Any] = []
         for panel in sheet.panels:
             with theme.drawing(dark=dark):
                 figure = to_bokeh(panel_element(sheet, panel, 0, outlined=not figures))

@@ -125,7 +125,10 @@ def _comparison(
 
 @lru_cache(maxsize=8)
 def _colours(catalog: Catalog) -> dict[str, str]:
-    return model_colours([*catalog.defaults, *catalog.names])
+    # The transport model comes second, so that it is orange however many networks there are.
+    defaults = catalog.defaults
+    references = [name for name in defaults if name in catalog.case.recipe.references]
+    return model_colours([*defaults[:1], *references, *defaults, *catalog.names])
 
 
 _basemap = lru_cache(maxsize=6)(basemap_of)

@@ -23,7 +23,13 @@ def hover_times(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
 
 
 def series_element(
-    series: xr.Dataset, colours: Mapping[str, str], timezone: str, quantity: str, title: str = ""
+    series: xr.Dataset,
+    colours: Mapping[str, str],
+    timezone: str,
+    quantity: str,
+    title: str = "",
+    *,
+    zooms: bool = True,
 ) -> hv.Overlay:
     """`series` has observed(time) and forecast(model, time), and may have its low and high."""
     times = pd.DatetimeIndex(series["time"].to_numpy())
@@ -55,7 +61,7 @@ def series_element(
         xlabel=time_axis_label(times, timezone),
         ylabel=f"{quantity} ({CONCENTRATION_UNIT})",
         ylim=(0, None),
-        zooms=True,
+        zooms=zooms,
         bokeh={"min_height": 170},
         matplotlib={"aspect": 2.8, "xrotation": 30},
     )

@@ -22,6 +22,8 @@ _MOST_TICKS = 8
 
 def skill_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -> hv.Overlay:
     """`table` has a row for each model and lead, and may have SCORE_low and SCORE_high."""
+    if table["lead"].nunique() == 1:
+        return _one_lead_element(table, score, colours)
     layers, lines = [], []
     if SCORES[score].best == "zero" or score == "gain":
         layers.append(theme.style(hv.HLine(0), color=theme.shade().muted, line_width=1))
@@ -41,7 +43,7 @@ def skill_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -
         lines.append(
             theme.style(curve, color=colour, line_width=2.4, line_dash=dash, hover=tooltip)
         )
-        if len(rows) <= 4:  # A nowcast's single lead would draw no line at all.
+        if len(rows) <= 4:  # Too few leads to read from a line alone.
             dots = hv.Scatter(columns, "lead", ["value", "model", "n"])
             lines.append(theme.style(dots, color=colour, size=10, hover=tooltip))
     last = int(table["lead"].max())
@@ -57,12 +59,37 @@ def skill_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -
     )
 
 
+def _one_lead_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -> hv.Overlay:
+    """A nowcast has no curve, so each model gets a bar, and a whisker for its interval."""
+    layers = []
+    tooltip = [("Model", "@model"), (score_title(score), "@value{0.00}")]
+    for place, row in enumerate(table.to_dict("records")):
+        name, value = row["model"], row[score]
+        box = (place - 0.3, np.fmin(value, 0), place + 0.3, np.fmax(value, 0), value, name)
+        bar = hv.Rectangles([box], vdims=["value", "model"])
+        layers.append(theme.style(bar, color=colours[name], line_width=0, hover=tooltip))
+        if pd.notna(row.get(f"{score}_low")):
+            whisker = hv.Curve([(place, row[f"{score}_low"]), (place, row[f"{score}_high"])])
+            layers.append(theme.style(whisker, color=theme.shade().ink, line_width=2))
+    return theme.chart(
+        layers,
+        xlabel=f"At +{table['lead'].iloc[0]} h",
+        ylabel=score_title(score),
+        xticks=list(enumerate(map(theme.no_mathematics, table["model"]))),
+        xrotation=0 if len(table) <= 3 else 25,
+        xlim=(-0.6, len(table) - 0.4),
+        padding=(0, 0.06),
+        bokeh={"min_height": 170},
+    )
+
+
 def skill_figures(
     scene: Scene, comparison: Comparison, scores: Sequence[str] = USUAL_SCORES
 ) -> list[Figure]:
     """A chart for each score."""
     table = score_table(comparison, scene.selection, "lead", scores, intervals=True)
     models = table["model"].unique()
+    marks = "Bands" if table["lead"].nunique() > 1 else "Whiskers"
     figures = []
     for score in scores:
         banded = f"{score}_low" in table and table[f"{score}_low"].notna().any()
@@ -74,7 +101,9 @@ def skill_figures(
                 data=table[["model", "lead", "n", score, *bounds, "hindcast", "simulated"]],
                 labels=scene.labels_with(models),
                 key=scene.key(models),
-                caption="Bands: 95% interval of the difference from persistence." if banded else "",
+                caption=f"{marks}: 95% interval of the difference from persistence."
+                if banded
+                else "",
             )
         )
     return figures

@@ -58,7 +58,12 @@ _MODEL_COLOURS = (
 )  # fmt: skip
 _BASELINE_COLOURS = {"persistence": "#8a94a0", "yesterday": "#b08f5e", "mean-14d": "#9a86c4"}
 _BASELINE_DASHES = {"persistence": "dashed", "yesterday": "dashdot", "mean-14d": "dotted"}
-_DATE_FORMATS = {"hours": "%e %b %H:%M", "hourmin": "%H:%M", "days": "%e %b", "months": "%b %Y"}
+_DATE_FORMATS: dict[str, Any] = {
+    "hours": "%e %b %H:%M",
+    "hourmin": "%H:%M",
+    "days": "%e %b",
+    "months": "%b %Y",
+}
 
 _MATPLOTLIB_NAMES = {"line_width": "linewidth", "line_dash": "linestyle", "fill_alpha": "alpha"}
 _FILLED = (hv.Area, hv.Spread, hv.Histogram, hv.Rectangles, hv.Polygons, hv.VSpan, hv.VSpans)
@@ -152,7 +157,7 @@ def chart(
     With `zooms`, the wheel and dragging move along x in a browser.
     """
     overlay = hv.Overlay(list(layers))
-    options = {"show_grid": True, "title": literal(title)} | options
+    options = {"show_grid": True, "title": literal(title), **options}
     if backend() == "matplotlib":
         own = {"aspect": 1.7, "fig_inches": 6.5, "legend_opts": {"frameon": False}}
         return style(overlay, matplotlib=own | (matplotlib or {}), **options)

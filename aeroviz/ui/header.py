@@ -102,7 +102,8 @@ class Header(pn.viewable.Viewer):
     def _describe_period(self, scene: Scene) -> dict[str, Any]:
         names = [*scene.case.period_names, "last-7d", scene.period.name, _OTHER_DATES]
         self._dates.visible = False
-        return {"options": list(dict.fromkeys(names)), "value": scene.period.name}
+        width = 205 if ".." in scene.period.name else 160
+        return {"options": list(dict.fromkeys(names)), "value": scene.period.name, "width": width}
 
     def _choose_period(self, name: str) -> None:
         scene = self.session.scene

@@ -130,7 +130,8 @@ def selection_of(values: Mapping[str, Any]) -> Selection:
     for column, _, value in (pair.partition("=") for pair in values["columns"]):
         columns[column] = (*columns.get(column, ()), value)
     optional = {name: chosen[name] or None for name in ("leads", "pollution_class", "truth")}
-    return Selection(**chosen | optional | {"columns": tuple(columns.items())})
+    chosen.update(optional, columns=tuple(columns.items()))
+    return Selection(**chosen)
 
 
 def _write(value: Any) -> str:

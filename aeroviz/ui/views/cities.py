@@ -56,7 +56,9 @@ class CitiesView(ScoredView):
         table = city_table(comparison, scene.selection)
         listed, city = table["city"].unique().tolist(), chosen_city(scene)
         if city == EVERY_CITY:
-            return [city_series_figure(scene, comparison, name) for name in listed[:_MOST_SERIES]]
+            # These scroll, so the wheel is left to the page.
+            shown = listed[:_MOST_SERIES]
+            return [city_series_figure(scene, comparison, name, zooms=False) for name in shown]
         if not scene.choices["city"] and city not in listed:
             city = listed[0]
         score = scene.choices["city_score"]
