@@ -191,11 +191,24 @@ def _for_matplotlib(element: Any, options: dict[str, Any], edge: str | None) -> 
         options["s"] = (options.pop("size") * 0.75) ** 2
     if "marker" in options:
         options["marker"] = _MATPLOTLIB_MARKERS.get(options["marker"], options["marker"])
-    if "color" in options and isinstance(element, _FILLED):
+    if "color" in options and isinstance(element, _FILLED) and "cmap" not in options:
         options["facecolor"] = options.pop("color")
+    if isinstance(element, hv.Rectangles) and element.dimension_values(0).dtype.kind == "M":
+        options["hooks"] = [_place_in_time]
     if edge is not None:
         options["edgecolors" if "s" in options else "edgecolor"] = edge
     return options
+
+
+def _place_in_time(plot: Any, boxes: hv.Rectangles) -> None:
+    """HoloViews hands matplotlib rectangles whose times it has not turned into days."""
+    from matplotlib.dates import date2num
+    from matplotlib.patches import Rectangle
+
+    left, bottom, right, top = map(boxes.dimension_values, range(4))
+    sides = zip(date2num(left), bottom, date2num(right), top, strict=True)
+    plot.handles["artist"].set_paths([Rectangle((a, b), c - a, d - b) for a, b, c, d in sides])
+    plot.handles["axis"].xaxis_date()
 
 
 def _dress(figure: Any, colours: Shade, zooms: bool) -> None:

@@ -146,6 +146,6 @@ class Shell(pn.viewable.Viewer):
             view.legend,
             sizing_mode="stretch_width",
             margin=(6, 0) if tools else (2, 0),
-            styles={"gap": "18px", "flex": "none"},
+            styles={"gap": "4px 18px", "flex": "none", "flex-wrap": "wrap"},
         )
         return pn.Column(toolbar, view, sizing_mode="stretch_both", margin=0, styles=_FILL)
