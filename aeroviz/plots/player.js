@@ -1,6 +1,7 @@
 // Runs in the browser for every change of a map player: see player.py for the models in `parts`.
 
 const FRAME_MS = 450
+const DOUBLE_CLICK_MS = 300
 const REPORT_AFTER_MS = 150
 const memory = new WeakMap()
 
@@ -98,7 +99,10 @@ export default (parts, cause) => {
       const {x_range: x, y_range: y} = figure
       zoom.data = {bounds: [x.start, y.start, x.end, y.end].map((edge) => +edge.toFixed(3))}
     }, 2 * REPORT_AFTER_MS)
+  } else if (cause.event_name === "tap") {
+    soon("tap", () => { parts.clicked.data = {at: [cause.x, cause.y, Date.now()]} }, DOUBLE_CLICK_MS)
   } else if (cause.event_name === "doubletap") {
+    clearTimeout(own.tap)
     soon("zoom", () => { zoom.data = {bounds: []}; fit(parts) }, 0)
   } else {
     soon("draw", () => draw(parts), 0)

@@ -77,6 +77,7 @@ class MapPlayer:
         self.layout = frames.layout
         self._frame = models.ColumnDataSource({"index": [frame]})
         self._zoom = models.ColumnDataSource({"bounds": list(zoom)})
+        self._clicked = models.ColumnDataSource({"at": []})
         self._captions = models.ColumnDataSource({"text": list(sheet.captions)})
         self._stores = [models.ColumnDataSource(store) for store in frames.stores]
         self._slider = self._make_slider(len(sheet.captions), frame)
@@ -120,6 +121,10 @@ class MapPlayer:
         """Cross-hairs on every map at a longitude and latitude; none for no point."""
         for line, location in zip(self._cross, point or (None, None), strict=True):
             line.location = location
+
+    def on_click(self, callback: Callable[[float, float], Any]) -> None:
+        """With a longitude and latitude; not for a double click, which shows the whole map."""
+        self._clicked.on_change("data", lambda attr, old, new: callback(*new["at"][:2]))
 
     def on_frame(self, callback: Callable[[int], None]) -> None:
         self._frame.on_change("data", lambda attr, old, new: callback(self.frame))
@@ -188,6 +193,7 @@ class MapPlayer:
             "shared": models.ColumnDataSource(shared), "shape": list(basemap.warp.shape),
             "home": list(basemap.home), "stretch": basemap.stretch,
         }  # fmt: skip
+        parts["clicked"] = self._clicked
         script = models.CustomJS(args=parts, code=_SCRIPT, module=True)
         self._slider.js_on_change("value", script)
         self.toggle.js_on_change("active", script)
@@ -197,6 +203,7 @@ class MapPlayer:
             self.figures[0].js_on_change(size, script)
         for figure in self.figures:
             figure.js_on_event(events.RangesUpdate, script)
+            figure.js_on_event(events.Tap, script)
             figure.js_on_event(events.DoubleTap, script)
 
     def _arrange(self, sheet: MapSheet, dark: bool) -> models.GridBox:

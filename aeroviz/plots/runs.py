@@ -162,7 +162,7 @@ def _verdict(runs: xr.Dataset) -> str:
     if runs["observed"].isnull().all():
         return "start × valid time"
     peak = runs.isel(time=int(np.nanargmax(runs["observed"].to_numpy())))
-    time, locked = pd.Timestamp(peak["time"].item()), peak.indexes["start"][peak["locked_on"]]
+    time, locked = pd.Timestamp(peak["time"].item()), peak.indexes["start"][peak["locked_on"].data]
     flips = int(peak["flip_flop"].sum())
     how = f"locked on {(time - locked[0]) / HOUR:g} h before" if len(locked) else "never locked on"
     how += " the peak" if len(locked) else " to the peak"

@@ -98,7 +98,9 @@ class Card(pn.viewable.Viewer):
             self._show_table(figure)
         else:
             self.player = None
-            self._show_plot(drawn.model, [drawn.model], self.on_tap)
+            if on_tap := self.on_tap:
+                drawn.model.on_event(Tap, lambda event: on_tap(event.x, event.y))
+            self._show_plot(drawn.model)
 
     def _show_maps(self, frames: Frames, player: MapPlayer | None, frame: int) -> None:
         if self.player is not None and self.player.layout == frames.layout:
@@ -108,14 +110,10 @@ class Card(pn.viewable.Viewer):
         self._follow_zoom()
         player.on_zoom(lambda bounds: self.session.state.param.update(zoom=bounds))
         player.on_frame(lambda index: self.on_frame and self.on_frame(index))
-        self._show_plot(player.model, player.figures, self.on_tap or self._open_point)
+        player.on_click(self.on_tap or self._open_point)
+        self._show_plot(player.model)
 
-    def _show_plot(
-        self, model: Any, tappable: list[Any], on_tap: Callable[..., Any] | None
-    ) -> None:
-        if on_tap:
-            for plot in tappable:
-                plot.on_event(Tap, lambda event: on_tap(event.x, event.y))
+    def _show_plot(self, model: Any) -> None:
         self.plot = model
         self.body[:] = [pn.pane.Bokeh(model, sizing_mode="stretch_both", margin=0)]
 

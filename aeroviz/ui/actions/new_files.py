@@ -1,55 +1,67 @@
 """Notices new or changed files of the open case, and new models. It draws nothing itself."""
 
-import asyncio
+import threading
 from contextlib import suppress
+from functools import partial
 
 import panel as pn
+from bokeh.document import Document
+from panel.io.state import set_curdoc
 
 from aeroviz.cases.case import Case, open_case
 from aeroviz.core.errors import AeroVizError
-from aeroviz.forecasting.catalog import Catalog
 from aeroviz.plots.clock import time_label
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.session import Session
 
 ORDER = 99
-SECONDS_BETWEEN_LOOKS = 4.0
+SECONDS_BETWEEN_LOOKS = 5.0
 
 
 class Lookout:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    """Looks in a thread of its own, since a new file may take a while to read."""
+
+    def __init__(self, session: Session, document: Document) -> None:
+        self._session, self._document = session, document
         self._sighted: Case | None = None
+        self._looking = threading.Lock()
 
-    def changed(self, shown: Scene) -> Catalog | None:
-        """The case and models as they now are, once they load and have stood still for a look."""
-        # Files that are half copied, or a recipe half edited, leave the present picture alone.
-        with suppress(AeroVizError, OSError):
-            case = open_case(shown.case.recipe_path)
-            before, self._sighted = self._sighted, case
-            if case is before or case is shown.case:
-                catalog = self.session.library.catalog(case, shown.species)
-                return None if catalog is shown.catalog else catalog
-        return None
+    def look(self) -> None:
+        if (scene := self._session.scene) is not None and self._looking.acquire(blocking=False):
+            threading.Thread(target=self._look_at, args=(scene,), daemon=True).start()
 
-    async def look(self) -> None:
-        session, scene = self.session, self.session.scene
-        if scene is None or session.jobs.busy:
+    def _look_at(self, scene: Scene) -> None:
+        try:
+            # Files that are half copied, or a recipe half edited, leave the present picture alone.
+            with suppress(AeroVizError, OSError):
+                if case := self._changed(scene):
+                    self._document.add_next_tick_callback(partial(self._show, scene, case))
+        finally:
+            self._looking.release()
+
+    def _changed(self, shown: Scene) -> Case | None:
+        """The case, if it or its models differ and its files have stood still since last time."""
+        case = open_case(shown.case.recipe_path)
+        before, self._sighted = self._sighted, case
+        if case is not before and case is not shown.case:
+            return None
+        return None if self._session.library.catalog(case, shown.species) is shown.catalog else case
+
+    def _show(self, shown: Scene, case: Case) -> None:
+        session = self._session
+        if session.scene is None or session.scene.catalog is not shown.catalog:
             return
-        catalog = await asyncio.to_thread(self.changed, scene)
-        if catalog is None or session.scene is None or session.scene.catalog is not scene.catalog:
-            return
-        session.reload()
-        case = catalog.case
-        if case.span.end > scene.case.span.end:
-            session.note(f"New observations, up to {time_label(case.span.end, case.timezone)}.")
-        elif case is not scene.case:
-            session.note("The case's files have changed, and are shown as they now are.")
+        with set_curdoc(self._document):
+            session.reload()
+            if case.span.end > shown.case.span.end:
+                session.note(f"New observations, up to {time_label(case.span.end, case.timezone)}.")
+            elif case is not shown.case:
+                session.note("The case's files have changed, and are shown as they now are.")
 
 
 def action(session: Session) -> pn.Spacer:
     document = pn.state.curdoc
     if document is not None and document.session_context is not None:
         period = round(1000 * SECONDS_BETWEEN_LOOKS)
-        pn.state.add_periodic_callback(Lookout(session).look, period)
+        document.add_periodic_callback(Lookout(session, document).look, period)
     return pn.Spacer(visible=False)

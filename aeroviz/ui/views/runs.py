@@ -101,7 +101,9 @@ class CityRunsView(View):
         # A valid time stands at the same place in both of a model's charts.
         drawn.model.update(min_border_left=_AXIS_ROOM, min_border_right=8)
         drawn.model.xaxis.ticker.desired_num_ticks = 5
-        card.show(drawn, labels="locked_on" not in runs)
+        if card.on_tap:
+            drawn.model.update(name="start by valid", styles={"cursor": "pointer"})
+        card.show(drawn, labels=not card.on_tap)
 
     def show(self, result: Any) -> None:
         super().show(result)
