@@ -194,7 +194,7 @@ def _for_matplotlib(element: Any, options: dict[str, Any], edge: str | None) -> 
     if "color" in options and isinstance(element, _FILLED) and "cmap" not in options:
         options["facecolor"] = options.pop("color")
     if isinstance(element, hv.Rectangles) and element.dimension_values(0).dtype.kind == "M":
-        options["hooks"] = [_place_in_time]
+        options["hooks"] = [_place_in_time] if len(element) else []
     if edge is not None:
         options["edgecolors" if "s" in options else "edgecolor"] = edge
     return options
@@ -208,7 +208,10 @@ def _place_in_time(plot: Any, boxes: hv.Rectangles) -> None:
     left, bottom, right, top = map(boxes.dimension_values, range(4))
     sides = zip(date2num(left), bottom, date2num(right), top, strict=True)
     plot.handles["artist"].set_paths([Rectangle((a, b), c - a, d - b) for a, b, c, d in sides])
-    plot.handles["axis"].xaxis_date()
+    axes = plot.handles["axis"]
+    axes.dataLim.intervalx = date2num(left.min()), date2num(right.max())
+    axes.set_xlim(axes.dataLim.intervalx)
+    axes.xaxis_date()
 
 
 def _dress(figure: Any, colours: Shade, zooms: bool) -> None:
