@@ -1,6 +1,6 @@
 """Open the app."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.external import Predictions
 from aeroviz.ui.app import free_port, start_server
 from aeroviz.ui.desktop import run_in_window
+from aeroviz.ui.resolve import Library
 
 
 def serve(
@@ -20,19 +21,26 @@ def serve(
     predictions: Mapping[str, Any] | None = None,
     threaded: bool = False,
     desktop: bool = False,
+    data_folders: Iterable[str | Path] = (),
 ) -> Any:
     """Serve the app on this computer alone, until it is interrupted.
 
     `predictions` adds your own models by name: each a DataArray, a NetCDF file, a function, or
     `Predictions`, which also takes the period that it was trained on. With `threaded`, as in a
     notebook, this returns at once, and the result's `stop()` ends the server. With `desktop`, the
-    app has a window of its own, and closing that ends it.
+    app has a window of its own, and closing that ends it. "New case" offers the files of the
+    workspace and of `data_folders`, and no others.
     """
     for name, given in (predictions or {}).items():
         source = given.source if isinstance(given, Predictions) else given
         if isinstance(source, str | Path) and not Path(source).exists():
             raise AeroVizError(f"{source}: there is no such file (the predictions '{name}')")
-    start = partial(start_server, Workspace.at(workspace), predictions or {})
+    given_folders = [data_folders] if isinstance(data_folders, str | Path) else data_folders
+    folders = tuple(Path(folder).expanduser().resolve() for folder in given_folders)
+    for folder in folders:
+        if not folder.is_dir():
+            raise AeroVizError(f"{folder}: there is no such data folder")
+    start = partial(start_server, Library(Workspace.at(workspace), predictions or {}, folders))
     if desktop:
         port = free_port(port)
         return run_in_window(partial(start, port=port, browser=False, threaded=True), port)

@@ -130,6 +130,11 @@ class Case:
         return tuple(name for name in SPECIES if name in self._truth.feeds)
 
     @property
+    def observed_variables(self) -> frozenset[str]:
+        """The species, and any weather that the observation files have."""
+        return frozenset(self._truth.feeds)
+
+    @property
     def simulated(self) -> bool:
         return self._truth.simulated or (bool(self._feeds) and self.loader.simulated)
 
@@ -248,6 +253,11 @@ class Case:
         """As `observed`, on the grid: the analysis itself, or interpolated from the stations."""
         self.require(species)
         return self._truth.observed_grid(species, _times(valid))
+
+    def observation_ends(self, variable: str) -> np.ndarray:
+        """When each interval of the record ends."""
+        self.require(variable)
+        return self._truth.ends(variable)
 
     def interval_ends(self, species: str, valid: Any) -> np.ndarray:
         """When the observation that each valid time is paired with ends."""

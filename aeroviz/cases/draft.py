@@ -15,6 +15,7 @@ from aeroviz.cases.roles import Roles, cast_grids, cast_observations, covered
 from aeroviz.cases.sites import place
 from aeroviz.cases.sources import Quality
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.folders import Folders
 from aeroviz.core.grid import Grid
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.variables import SPECIES
@@ -68,6 +69,7 @@ def draft_case(
     references: Mapping[str, Files] | None = None,
     options: ReadOptions | None = None,
     species: str = "pm25",
+    within: Folders | None = None,
 ) -> Draft:
     """Look at files, globs and folders. Raises if no case can be made of them, saying why."""
     if species not in SPECIES:
@@ -75,10 +77,10 @@ def draft_case(
     options, notes, named, claimed = options or ReadOptions(), list[str](), {}, set[Path]()
     typed = _listed(files)
     for name, given in (references or {}).items():
-        named[name] = _survey(_listed(given), set(), options, notes)
+        named[name] = _survey(_listed(given), set(), options, notes, within)
         claimed |= {file for finding in named[name] for file in finding.files}
         typed += _listed(given)
-    findings = _survey(_listed(files), claimed, options, notes)
+    findings = _survey(_listed(files), claimed, options, notes, within)
     roles = cast_observations(findings, species, notes)
     truth = joined(roles.observations)
     sites = _placed_sites(truth, roles.station_lists, notes)
@@ -105,9 +107,13 @@ def _listed(files: Files) -> list[str]:
 
 
 def _survey(
-    names: list[str], besides: set[Path], options: ReadOptions, notes: list[str]
+    names: list[str],
+    besides: set[Path],
+    options: ReadOptions,
+    notes: list[str],
+    within: Folders | None,
 ) -> list[Finding]:
-    expanded = {name: expand(name) for name in names}
+    expanded = {name: expand(name, within) for name in names}
     files = {file for found in expanded.values() for file in found} - besides
     if not files:
         raise AeroVizError("name the files of the observations: a station table, or an analysis")

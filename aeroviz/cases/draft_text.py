@@ -23,12 +23,16 @@ from aeroviz.core.variables import VARIABLES
 from aeroviz.core.workspace import Workspace
 
 _NAME = re.compile(r"\w([\w .+-]{0,78}[\w+-])?")
-_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+def is_case_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and not WINDOWS_DEVICE.fullmatch(name)
 
 
 def recipe_path(name: str, workspace: Workspace, force: bool = False) -> Path:
     """Where the case's recipe goes, if the name is fit for a folder and is free."""
-    if not _NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(name):
+    if not is_case_name(name):
         raise AeroVizError(
             f"'{name}' cannot name a case, which is a folder: use letters, digits and hyphens. "
             "The name comes before the files"
@@ -41,17 +45,21 @@ def recipe_path(name: str, workspace: Workspace, force: bool = False) -> Path:
 
 def save_draft(draft: Draft, name: str, workspace: Workspace, force: bool = False) -> Path:
     path = recipe_path(name, workspace, force)
-    text = recipe_text(draft, name, workspace)
+    data = recipe_bytes(recipe_text(draft, name, workspace))
+    with atomic(path) as scratch:
+        scratch.write_bytes(data)
+    return path
+
+
+def recipe_bytes(text: str) -> bytes:
+    """The file's content, if the text is a recipe that will load."""
     try:
         Recipe.model_validate(tomllib.loads(text))
-        data = text.encode()
+        return text.encode()
     except ValidationError as error:
         raise AeroVizError(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
     except UnicodeError as error:
         raise AeroVizError("a file's name is not valid Unicode: rename it") from error
-    with atomic(path) as scratch:
-        scratch.write_bytes(data)
-    return path
 
 
 def recipe_text(draft: Draft, name: str, workspace: Workspace) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from aeroviz.cases.sources import matching
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.folders import Folders
 from aeroviz.readers.recognise import is_zarr
 
 MOST_FILES = 200_000
@@ -20,13 +21,15 @@ _NUMBER = re.compile(r"(?<!\bd)(?<!_d)(?<!\d)\d+(?:[-_:.T]\d+)*")  # but not a n
 _DATED_FOLDER = re.compile(r"\D{0,8}(19|20)\d\d([-_]?\d\d){2,}\D{0,3}")
 
 
-def expand(name: str | Path) -> list[Path]:
-    """The files that a file name, a glob or a folder stands for."""
+def expand(name: str | Path, within: Folders | None = None) -> list[Path]:
+    """The files that a file name, a glob or a folder stands for. No link leads out of `within`."""
     path = Path(os.path.normpath(Path(name).expanduser().absolute()))
+    if within:
+        within.require(path)
     # Path.glob takes no absolute pattern.
     named = [path] if path.exists() else map(Path, glob.iglob(str(path), recursive=True))  # noqa: PTH207
     files = []
-    for file in (file for match in named for file in _files_in(match)):
+    for file in (file for match in named for file in _files_in(match, within)):
         files.append(file)
         if len(files) > MOST_FILES:
             raise AeroVizError(f"{name}: past the limit of {MOST_FILES:,} files for a new case")
@@ -77,15 +80,20 @@ def patterns_for(files: Sequence[Path], typed: Iterable[str] = ()) -> list[str]:
     return list(dict.fromkeys(patterns))
 
 
-def _files_in(path: Path) -> Iterator[Path]:
+def _files_in(path: Path, within: Folders | None) -> Iterator[Path]:
+    if within and not within.allows(path):
+        return
     if not path.is_dir() or is_zarr(path):
+        if within:
+            for link in filter(Path.is_symlink, path.rglob("*")):
+                within.require(link)
         yield path
         return
     for member in path.iterdir():
         # Hidden files, a spreadsheet's lock files and links back up the tree are no data.
         looping = member.is_symlink() and path.resolve().is_relative_to(member.resolve())
         if not member.name.startswith((".", "~$")) and member.exists() and not looping:
-            yield from _files_in(member)
+            yield from _files_in(member, within)
 
 
 def _wildcards(family: list[Path]) -> str:

@@ -13,6 +13,10 @@ def command(
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Open no window.")] = False,
     desktop: Annotated[bool, typer.Option("--desktop", help="In a window of its own.")] = False,
+    data_folder: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A folder whose files New case may use. Repeatable."),
+    ] = None,
     predictions: PredictionsOption = None,
     trained_on: TrainedOnOption = None,
     workspace: WorkspaceOption = Path(),
@@ -21,4 +25,11 @@ def command(
     from aeroviz.api.serve import serve
 
     given = named_predictions(predictions, trained_on)
-    serve(workspace, port=port, browser=not no_browser, desktop=desktop, predictions=given)
+    serve(
+        workspace,
+        port=port,
+        browser=not no_browser,
+        desktop=desktop,
+        predictions=given,
+        data_folders=data_folder or (),
+    )

@@ -7,6 +7,7 @@ projected grid is warped onto that plane through an index map that is worked out
 import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -141,18 +142,27 @@ def site_labels(sites: pd.DataFrame, column: str = "name") -> pd.Series:
 
 
 def basemap_of(case: Case) -> Basemap:
-    west, south, east, north = warp_for(case.grid).bounds
+    boundaries = case.folder / case.recipe.boundaries if case.recipe.boundaries else None
+    nearest = case.nearest_site_km() if case.truth == "stations" else None
+    return basemap_over(case.grid, case.sites, boundaries, nearest)
+
+
+def basemap_over(
+    grid: Grid,
+    sites: pd.DataFrame,
+    boundaries: Path | None = None,
+    nearest_site_km: np.ndarray | None = None,
+) -> Basemap:
+    west, south, east, north = warp_for(grid).bounds
     reach = _MARGIN * max(east - west, north - south)
     around = (west - reach, max(south - reach, -90), east + reach, min(north + reach, 90))
-    boundaries = case.recipe.boundaries
-    lines = outlines(around, case.folder / boundaries if boundaries else None)
+    lines = outlines(around, boundaries)
     if east - west > _WIDEST_WITH_PROVINCES and not boundaries:
         lines["provinces"] = lines["provinces"][:0]
     detail = max(east - west, north - south) / _OUTLINE_STEPS
     lines = {kind: _thinned(points, detail) for kind, points in lines.items()}
-    sites = case.sites[["lon", "lat"]].assign(label=site_labels(case.sites))
-    nearest = case.nearest_site_km() if case.truth == "stations" else None
-    return Basemap(case.grid, sites, lines, nearest)
+    labelled = sites[["lon", "lat"]].assign(label=site_labels(sites))
+    return Basemap(grid, labelled, lines, nearest_site_km)
 
 
 def _thinned(points: np.ndarray, detail: float) -> np.ndarray:

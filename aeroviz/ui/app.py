@@ -1,7 +1,6 @@
 """The app as a server hands it out: a fresh session and page for each browser."""
 
 import socket
-from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -46,15 +45,13 @@ def open_page(library: Library | None = None) -> Any:
 
 
 def start_server(
-    workspace: Workspace,
-    predictions: Mapping[str, Any],
+    library: Library,
     *,
     port: int | None,
     browser: bool,
     threaded: bool = False,
 ) -> Any:
     """Listens on loopback, and takes websockets only from pages that it served itself."""
-    library = Library(workspace, predictions)
     port = free_port(port)
     print(f"AeroViz is at http://localhost:{port}/ (Ctrl+C stops it)", flush=True)
     return pn.serve(

@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -28,6 +29,7 @@ class Library:
 
     workspace: Workspace
     predictions: Mapping[str, Any] = field(default_factory=dict)
+    data_folders: tuple[Path, ...] = ()  # where a new case's files may lie, besides the workspace
 
     def case_names(self) -> list[str]:
         """The user's own first, the newest of those at the top; then the examples."""
@@ -155,7 +157,7 @@ def within_case(scene: Scene, wanted: Mapping[str, Any]) -> tuple[dict[str, Any]
         fixes["city"] = cities.get(wanted["city"].casefold(), "")
         notes += [] if fixes["city"] else [f"This case has no city “{wanted['city']}”."]
     try:
-        selection_of({**wanted, **fixes})
+        selection_of({**wanted, **fixes}).site_mask(case)
     except AeroVizError as error:
         fixes |= {name: State.defaults()[name] for name in SELECTION}
         notes.append(f"The link's selection is left out: {error}.")

@@ -17,6 +17,7 @@ from aeroviz.verification.indices import index_titles
 from aeroviz.verification.selection import CLASSES, Selection
 
 SELECTION = tuple(field.name for field in fields(Selection))
+OF_STATIONS = ("cities", "columns", "groups", "stations", "held_out")
 # These change many times a second, so they rewrite the present history entry and add none.
 FLEETING = ("lead", "zoom", "theme")
 # Another case keeps only these.
@@ -76,6 +77,9 @@ class State(param.Parameterized):
     day_score = param.Selector(objects=["bias", "rmse", "mae"])
     averaging = param.Selector(objects=["per field", "pooled"])
     contest = param.Selector(objects=["", "forecasts", "hindcasts"])
+
+    # The pages.
+    checkpoint = param.String(doc="The one whose card is on show.")
 
     # The presenter.
     story = param.String(doc="The open storyboard.")

@@ -1,0 +1,45 @@
+"""The folders that the app may read. Every path that a browser names is checked here."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from aeroviz.core.errors import AeroVizError
+
+
+@dataclass(frozen=True)
+class Folders:
+    roots: tuple[Path, ...]
+
+    @classmethod
+    def of(cls, folders: Iterable[str | Path]) -> "Folders":
+        return cls(tuple(dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders)))
+
+    def allows(self, path: Path) -> bool:
+        """Whether it lies inside, both as it is spelt and where its links lead, and is not hidden."""
+        # The spelling comes first: on Windows, merely resolving a network path calls its host.
+        if "\0" in str(path) or not self._holds(path):
+            return False
+        return self._holds(Path(os.path.realpath(path)))
+
+    def require(self, path: Path) -> Path:
+        """The same answer whether or not something is there, so that it gives nothing away."""
+        if not self.allows(path):
+            raise AeroVizError(
+                f"{path}: it is hidden, or it lies or leads outside the workspace and the data "
+                "folders. Whoever starts AeroViz can add a folder: aeroviz serve --data-folder DIR"
+            )
+        return path
+
+    def members(self, folder: Path) -> list[Path]:
+        """What a folder offers, by name."""
+        return sorted(filter(self.allows, self.require(folder).iterdir()))
+
+    def _holds(self, path: Path) -> bool:
+        # This refuses `..` along with hidden names.
+        return any(
+            path.is_relative_to(root)
+            and not any(part.startswith(".") for part in path.relative_to(root).parts)
+            for root in self.roots
+        )

@@ -1,0 +1,92 @@
+"""Data: what the case has, what it lacks, and what was dropped and why."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from aeroviz.cases.holdings import holdings_of
+from aeroviz.plots import markup
+from aeroviz.plots.coverage import coverage_figure, dropped_figure, gaps_figure, stations_figure
+from aeroviz.plots.figure import Figure
+from aeroviz.plots.holdings import holding_facts, holdings_figure, source_colours
+from aeroviz.plots.scene import Scene
+from aeroviz.ui.card import Card
+from aeroviz.ui.panels import SCROLLING, Prose, bullets, facts, panel, subheading
+from aeroviz.ui.session import Session
+from aeroviz.ui.view import Result, View, grid
+
+
+class _DescribedView(View):
+    """Figures, with `words` beside them."""
+
+    page = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.words = Prose(**SCROLLING)
+
+    def describe(self, scene: Scene) -> str:
+        raise NotImplementedError
+
+    def compute(self, scene: Scene) -> Iterator[tuple[Result, str]]:
+        yield self.drawn(scene, self.make_figures(scene)), self.describe(scene)
+
+    def show(self, result: tuple[Result, str]) -> None:
+        super().show(result[0])
+        self.words.html = result[1]
+
+
+class DataView(_DescribedView):
+    key = "data"
+    title = "Data"
+    short_title = "Observations"
+    order = 120
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        makers = (coverage_figure, stations_figure, gaps_figure, dropped_figure)
+        return [make(scene) for make in makers]
+
+    def describe(self, scene: Scene) -> str:
+        case = scene.case
+        case.quality()  # Loads every source, which is when their notes are made.
+        notes = bullets(case.notes) if case.notes else markup.remark("Nothing calls for a look.")
+        credits = dict.fromkeys([case.credit, *(each.credit for each in case.references.values())])
+        credit = [text for text in credits if text and (text == case.credit or not case.example)]
+        return (
+            markup.heading("Notes")
+            + notes
+            + (subheading("Credit") + bullets(credit)) * bool(credit)
+        )
+
+    def arrange(self, cards: list[Card]) -> Any:
+        coverage, stations, gaps, dropped = cards
+        tables = grid([gaps, dropped], "repeat(2, minmax(0, 1fr))", "minmax(0, 1fr)")
+        page = grid(
+            [coverage, stations, tables, panel(self.words)], "minmax(0, 7fr) minmax(0, 3fr)"
+        )
+        page.styles = page.styles | {"grid-template-rows": "minmax(300px, 3fr) minmax(180px, 2fr)"}
+        return page
+
+
+class SourcesView(_DescribedView):
+    key = "sources"
+    title = "Sources"
+    parent = "data"
+    order = 121
+
+    def make_figures(self, scene: Scene) -> list[Figure]:
+        return [holdings_figure(scene, holdings_of(scene.case, scene.species))]
+
+    def describe(self, scene: Scene) -> str:
+        holdings = holdings_of(scene.case, scene.species)
+        colours = source_colours(scene, holdings)
+        tiles = "".join(
+            f"<div>{markup.heading(holding.name, colour=colours[holding.name])}"
+            f"{facts(holding_facts(scene.case, holding))}</div>"
+            for holding in holdings
+        )
+        return f'<div class="av-tiles">{tiles}</div>'
+
+    def arrange(self, cards: list[Card]) -> Any:
+        page = grid([*cards, self.words], "minmax(0, 1fr)")
+        page.styles = page.styles | {"grid-template-rows": "minmax(240px, 1fr) fit-content(55%)"}
+        return page
