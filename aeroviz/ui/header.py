@@ -28,13 +28,13 @@ class Header(pn.viewable.Viewer):
         super().__init__()
         self.session, self.state = session, session.state
         self._device = ""
-        self._case = pmui.Select(label="Case", width=170, **COMPACT)
+        self._case = pmui.Select(label="Case", width=150, **COMPACT)
         self._case.param.watch(self._choose_case, "value")
         self._dates = pmui.TextInput(
             label="Local dates, then Enter", width=200, visible=False, **COMPACT
         )
         self._dates.param.watch(self._choose_dates, "enter_pressed")
-        self._period = pmui.Select(label="Period", width=160, **COMPACT)
+        self._period = pmui.Select(label="Period", width=204, **COMPACT)
         species = pmui.Select(label="Species", width=100, **COMPACT)
         self._models = pmui.MultiChoice(
             label="Models", sizing_mode="stretch_width", min_width=200, delete_button=True,
@@ -102,8 +102,7 @@ class Header(pn.viewable.Viewer):
     def _describe_period(self, scene: Scene) -> dict[str, Any]:
         names = [*scene.case.period_names, "last-7d", scene.period.name, _OTHER_DATES]
         self._dates.visible = False
-        width = 205 if ".." in scene.period.name else 160
-        return {"options": list(dict.fromkeys(names)), "value": scene.period.name, "width": width}
+        return {"options": list(dict.fromkeys(names)), "value": scene.period.name}
 
     def _choose_period(self, name: str) -> None:
         scene = self.session.scene

@@ -142,7 +142,6 @@ class Shell(pn.viewable.Viewer):
             tools.insert(0, Markup(strip, self._open, align="center"))
         toolbar = pn.Row(
             *tools,
-            pn.Spacer(sizing_mode="stretch_width"),
             view.legend,
             sizing_mode="stretch_width",
             margin=(6, 0) if tools else (2, 0),

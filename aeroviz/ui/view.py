@@ -50,7 +50,7 @@ class View(pn.viewable.Viewer):
         self.session, self.state = session, session.state
         self.cards: list[Card] = []
         self.body = pn.Column(sizing_mode="stretch_both", margin=0, styles={"min-height": "0"})
-        self.legend = Markup(align="center")  # at the toolbar's right end
+        self.legend = Markup(align="center", styles={"margin-left": "auto", "max-width": "100%"})
         self.footer = Markup(sizing_mode="stretch_width")
         self._message = Markup(on_pick=self._retry, sizing_mode="stretch_both", visible=False)
         self._shown: object = None
@@ -177,11 +177,15 @@ class ScoredView(View):
     def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
         raise NotImplementedError
 
+    def as_scored(self, scene: Scene) -> Scene:
+        """For a view that overrules part of the selection, so that its sample is told truly."""
+        return scene
+
     def make_figures(self, scene: Scene) -> list[Figure]:
-        return self.score_figures(scene, scene.comparison)
+        return self.score_figures(self.as_scored(scene), scene.comparison)
 
     def compute(self, scene: Scene) -> Iterator[Result]:
-        comparison = scene.comparison
+        scene, comparison = self.as_scored(scene), scene.comparison
         wait = _SECONDS_BEFORE_A_PREVIEW
         due = time.monotonic() + wait
         for done, total in comparison.fill(scene.selection):
@@ -199,7 +203,7 @@ class ScoredView(View):
         return self.drawn(scene, figures, *remarks, *self.remarks(scene, comparison))
 
     def remarks(self, scene: Scene, comparison: Comparison | None = None) -> tuple[str, ...]:
-        comparison = comparison or scene.comparison
+        scene, comparison = self.as_scored(scene), comparison or scene.comparison
         described = sample(comparison, scene.selection, by=self.by).describe()
         return (described, *comparison.messages(scene.selection, by=self.by))
 

@@ -120,7 +120,7 @@ def lead_range(session: "Session") -> Any:
         session.state.leads = [] if whole else [int(lead) for lead in leads]
 
     slider = pmui.IntRangeSlider(
-        start=0, end=1, show_value=False, inline_layout=False, tooltips="auto", width=300,
+        start=0, end=1, show_value=False, inline_layout=False, tooltips="auto", width=260,
         sx={"py": "8px"}, stylesheets=[_SLIDER_IN_A_ROW], **COMPACT,
     )  # fmt: skip
     return bind(session, slider, describe, choose, "value_throttled")
