@@ -1,5 +1,6 @@
 """A rectangular grid in any projection, and sampling it at points."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -183,8 +184,33 @@ class Grid:
 
 
 @cache
-def _regridder(source: Grid, target: Grid) -> Sampler:
-    return source.sampler(*target.lonlat)
+def _regridder(source: Grid, target: Grid) -> Callable[[np.ndarray], np.ndarray]:
+    if source.crs != LONLAT or target.crs != LONLAT:
+        return source.sampler(*target.lonlat)
+    # Rows stay rows, so two passes along an axis do the work of four scattered ones.
+    rows, _ = source.locate(np.full_like(target.y, source.x[0]), target.y)
+    _, columns = source.locate(target.x, np.full_like(target.x, source.y[0]))
+    along_x, along_y = _blender(columns, -1), _blender(rows, -2)
+    if target.y.size < source.y.size:
+        return lambda fields: along_x(along_y(fields))
+    return lambda fields: along_y(along_x(fields))
+
+
+def _blender(positions: np.ndarray, axis: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Linear interpolation along the last axis or the one before it; NaN at a NaN position."""
+    below, above, share = _neighbours(positions)
+    share = np.where(np.isnan(positions), np.nan, share).astype(np.float32)
+    share = share if axis == -1 else share[:, None]
+
+    def blend(fields: np.ndarray) -> np.ndarray:
+        fields = fields.astype(np.result_type(fields, share), copy=False)
+        blended, other = np.take(fields, below, axis), np.take(fields, above, axis)
+        blended *= 1 - share
+        other *= share
+        blended += other
+        return blended
+
+    return blend
 
 
 def _edges(centres: np.ndarray, lone_width: float) -> np.ndarray:
