@@ -17,7 +17,7 @@ class Folders:
         return cls(tuple(dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders)))
 
     def allows(self, path: Path) -> bool:
-        """Whether it lies inside, both as it is spelt and where its links lead, and is not hidden."""
+        """Whether it is inside, both as spelt and where its links lead, and is not hidden."""
         # The spelling comes first: on Windows, merely resolving a network path calls its host.
         if "\0" in str(path) or not self._holds(path):
             return False

@@ -28,7 +28,8 @@ def timeline_element(bars: pd.DataFrame, colours: Mapping[str, str], timezone: s
         columns = (
             to_local(start, timezone), np.full(len(own), row - 0.3),
             to_local(drawn_end, timezone), np.full(len(own), row + 0.3),
-            own["source"].to_numpy(object), hover_times(start, timezone), hover_times(end, timezone),
+            own["source"].to_numpy(object),
+            hover_times(start, timezone), hover_times(end, timezone),
         )  # fmt: skip
         layers.append(
             theme.style(

@@ -43,7 +43,7 @@ class NewCaseView(View):
         self.gathering = Gathering(session.library)
         self.picker = FilePicker(session, self.gathering.folders, self._look)
         self.answers = {"species": "pm25"}
-        self.name = _USUAL_NAME
+        self.case_name = _USUAL_NAME
         self.draft: Draft | None = None
         self._drafted: Choice | None = None  # what `draft` was made from
         self._shade, self._more = self.state.theme, False
@@ -98,11 +98,11 @@ class NewCaseView(View):
             self._look()
 
     def rename(self, name: str) -> None:
-        self.name = name.strip()
+        self.case_name = name.strip()
         self._show_recipe()
 
     def save(self) -> None:
-        name, choice = self.name, self._choice()
+        name, choice = self.case_name, self._choice()
         draft = self.draft if choice == self._drafted else None
         self.session.jobs.run(
             "save case",
@@ -112,7 +112,7 @@ class NewCaseView(View):
         )
 
     def _open(self, name: str) -> None:
-        self.picker.picked, self.answers, self.name = [], {"species": "pm25"}, _USUAL_NAME
+        self.picker.picked, self.answers, self.case_name = [], {"species": "pm25"}, _USUAL_NAME
         self._look()
         state = self.state
         state.param.update(state.defaults() | {"case": name, "theme": state.theme})
@@ -173,10 +173,10 @@ class NewCaseView(View):
     def _show_recipe(self, problem: str = "") -> None:
         self._settings.html = self._form()
         try:
-            self.gathering.folder_for(self.name)
+            self.gathering.folder_for(self.case_name)
         except AeroVizError as error:
             problem = str(error)
-        draft, name = self.draft, self.name if is_case_name(self.name) else _USUAL_NAME
+        draft, name = self.draft, self.case_name if is_case_name(self.case_name) else _USUAL_NAME
         self._saving.html = (verdict(problem, good=False) if problem and draft else "") + (
             '<button class="av-button av-primary av-wide" data-do="save"'
             f"{'' if draft else ' disabled'}>Save and open</button>"
@@ -202,7 +202,7 @@ class NewCaseView(View):
             field_html(name, shown.get(name, ""))
             for name in (QUESTIONS if self._more else ["timezone"])
         )
-        name = f'<input data-do="name" value="{escape(self.name)}" maxlength="80">'
+        name = f'<input data-do="name" value="{escape(self.case_name)}" maxlength="80">'
         more = act("Fewer settings" if self._more else "More settings", "more", "av-link")
         return (
             f'<div class="av-row"><div class="av-grow">{markup.heading("Recipe")}</div>{more}</div>'
