@@ -12,8 +12,8 @@ from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import theme
 from aeroviz.plots.clock import time_axis_label
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.markup import number
 from aeroviz.plots.marks import short_time
+from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scorecard import cell_title
 from aeroviz.plots.series import hover_times
@@ -41,7 +41,8 @@ def advantage_element(cases: pd.DataFrame, timezone: str) -> hv.Overlay:
         xlabel=time_axis_label(starts, timezone).replace("Local time", "Start"),
         ylabel=f"RMSE saved ({CONCENTRATION_UNIT})",
         padding=(0.02, 0.06),
-        bokeh={"min_height": 130, "xticks": 4},
+        finish=lambda figure: figure.xaxis.ticker.update(desired_num_ticks=4),
+        bokeh={"min_height": 130},
         matplotlib={"aspect": 2.8},
     )
 
@@ -82,6 +83,6 @@ def behind_figures(scene: Scene, comparison: Comparison, cell: Mapping[str, str]
             data=telling,
             cells=cells,
             labels=labels,
-            caption=f"In {CONCENTRATION_UNIT}.",
+            caption=f"In {CONCENTRATION_UNIT}; saved is the baseline's RMSE less the model's.",
         ),
     ]

@@ -18,6 +18,7 @@ from aeroviz.verification.comparison import NoPairs
 from aeroviz.verification.probability import chance_above
 
 _MAP, _SITES = ("lead", "y", "x"), ("lead", "site")
+_SIDES = ("#fffbe0", "#f2833b")  # below and above the threshold
 
 
 def with_quantiles(scene: Scene) -> list[str]:
@@ -49,12 +50,13 @@ def chance_fields(scene: Scene, threshold: float) -> xr.Dataset:
         own = np.searchsorted(leads, card.leads)
         for chances, move in ((on_grid, forecaster.to_grid), (at_sites, forecaster.to_sites)):
             chances[place, own] = 100 * chance_above(move(spread), card.quantiles, threshold, 1)
+    observed = case.observed_grid(scene.species, valid)
     lon, lat = case.grid.lonlat
     return xr.Dataset(
         {
             "chance": (("model", *_MAP), on_grid, {"units": "%", "threshold": threshold}),
             "chance_at_sites": (("model", *_SITES), at_sites, {"units": "%"}),
-            "observed": (_MAP, case.observed_grid(scene.species, valid), {"units": CONCENTRATION_UNIT}),
+            "observed": (_MAP, observed, {"units": CONCENTRATION_UNIT}),
             "observed_at_sites": (_SITES, case.observed(scene.species, valid)),
         },
         coords={
@@ -74,16 +76,18 @@ def chance_figure(scene: Scene) -> Figure:
     scale = Scale(f"Chance {above}", "%", 0, 100, tuple(steps), tuple(range(0, 101, 10)), False)
     places = "stations" if stations else "cities"
 
-    def passed(values: xr.DataArray) -> xr.DataArray:
-        return (100.0 * (values > threshold)).where(values.notnull())
-
-    seen = passed(run["observed_at_sites"])
-    counts = zip(seen.sum("site").data / 100, seen.count("site").data, strict=True)
+    sides = Scale.banded(
+        f"Observed {scene.species_label}", CONCENTRATION_UNIT, (0, threshold, 2 * threshold), _SIDES
+    )
+    chosen = xr.DataArray(scene.selection.site_mask(case), dims="site")
+    run.update(run[["observed_at_sites", "chance_at_sites"]].where(chosen))
+    seen = run["observed_at_sites"]
+    counts = zip((seen > threshold).sum("site").data, seen.count("site").data, strict=True)
     panels: list[MapPanel | None] = [
         MapPanel(
             title=f"{'Observed' if stations else 'Analysis'} {above}",
-            scale=scale,
-            field=passed(run["observed"]),
+            scale=sides,
+            field=run["observed"],
             dots=seen if stations else None,
             interpolated=stations,
             remarks=tuple(f"{n:.0f} of {of} {places}" if of else "" for n, of in counts),
@@ -124,10 +128,6 @@ def chance_figure(scene: Scene) -> Figure:
             scene.basemap,
             [panels[first : first + across] for first in range(0, len(panels), across)],
             captions,
-            (
-                "What was observed is dark where it passed the threshold."
-                + " Dots: stations." * stations,
-            ),
         ),
         frame=int(np.abs(np.array(case.leads) - scene.lead).argmin()),
         data=run[["chance", "observed"]],

@@ -2,6 +2,11 @@
 
 from datetime import date
 
+import pandas as pd
+
+from aeroviz.cases.periods import to_local
+from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.plots.scales import Scale
 from aeroviz.plots.scene import Scene
 from aeroviz.verification.episodes import default_rule
 from aeroviz.verification.indices import Index, case_index, index_named
@@ -23,3 +28,21 @@ def index_of(scene: Scene, on: date | None = None) -> Index:
     if chosen := scene.choices.get("index"):
         return index_named(chosen)
     return case_index(scene.case, on or scene.period.dates(scene.case.timezone)[1])
+
+
+def map_scale(scene: Scene) -> Scale:
+    """The period's own scale, or the index's colours where they are chosen and it has any."""
+    if scene.choices.get("map_colours") != "index" or scene.start is None:
+        return scene.scale
+    day = to_local(pd.DatetimeIndex([scene.start]), scene.case.timezone)[0].date()
+    index = index_of(scene, day)
+    if scene.species not in index.species:
+        return scene.scale
+    edges = index.edges(scene.species).tolist()
+    bands = "daily" if index.averaging == "day" else "hourly"
+    return Scale.banded(
+        f"{scene.species_label} in the {bands} bands of {index.title}",
+        CONCENTRATION_UNIT,
+        [0, *edges, round(2 * edges[-1] - edges[-2], 1)],
+        [category.colour for category in index.categories],
+    )

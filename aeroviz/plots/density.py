@@ -65,7 +65,7 @@ def density_element(counts: xr.DataArray, most: float) -> hv.Overlay:
     tooltip = [("Observed", "$x{0}"), ("Forecast", "$y{0}"), ("Pairs", "@image{0,0}")]
     layers = [
         theme.style(image, scale=scale, logz=True, colorbar=True, clabel="Pairs", hover=tooltip),
-        guide(([0, top], [0, top]), strong=True, dash="dashed"),
+        theme.style(hv.Curve([(0, 0), (top, top)]), color=theme.shade().episode, line_width=1.2),
     ]
     return theme.chart(
         layers,

@@ -21,11 +21,12 @@ from aeroviz.plots.strokes import guide, model_dots, models_figure, tiles, words
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.diagrams import confusion, performance
 from aeroviz.verification.score_table import score_table
+from aeroviz.verification.scorecard import in_observed_class
 from aeroviz.verification.scores import EVENT_SCORES
 
 _CSI_LINES = np.array([0.1, 0.2, 0.4, 0.6, 0.8])
 _BIAS_LINES = np.array([0.25, 0.5, 2, 4])
-_LONGEST_TICK = 13
+_LONGEST_TICK = 19
 
 
 def performance_element(
@@ -79,6 +80,7 @@ def performance_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
     chosen = table[table["threshold"] == threshold]
     rows, above = chosen.set_index("model"), f"above {threshold:g} {CONCENTRATION_UNIT}"
     events = number(rows["hits"].iloc[0] + rows["misses"].iloc[0], 0)
+    best = pd.DataFrame({score: is_best(rows, score) for score in EVENT_SCORES})
     by_lead = score_table(comparison, scene.selection, "lead", ("ets",), threshold=threshold)
     return [
         models_figure(
@@ -94,7 +96,7 @@ def performance_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
             chosen,
             title=f"Scores for values {above}",
             cells=score_cells(rows, EVENT_SCORES).rename_axis("Model"),
-            strong=pd.DataFrame({score: is_best(rows, score) for score in EVENT_SCORES}),
+            strong=best & (not in_observed_class(scene.selection)),
             caption=f"The observed value was {above} in {events} of {rows['n'].iloc[0]:,} pairs.",
         ),
         models_figure(

@@ -12,6 +12,7 @@ from aeroviz.core.progress import track
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.forecasting.baselines import mean_of_present
 from aeroviz.forecasting.reference import ReferenceForecaster
+from aeroviz.plots.choices import map_scale
 from aeroviz.plots.clock import time_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
@@ -63,12 +64,12 @@ def run_fields(scene: Scene, pending: Collection[str] = ()) -> xr.Dataset:
     return run
 
 
-def forecast_figure(
-    scene: Scene, pending: Collection[str] = (), scale: Scale | None = None
-) -> Figure:
-    """`scale` replaces the period's own scale of concentration, as an index's colours would."""
+def forecast_figure(scene: Scene, pending: Collection[str] = ()) -> Figure:
+    """Where stations are chosen, only they are drawn and counted."""
     run = run_fields(scene, pending)
-    case, scale = scene.case, scale or scene.scale
+    case, scale = scene.case, map_scale(scene)
+    chosen = xr.DataArray(scene.selection.site_mask(case), dims="site")
+    run.update(run[["observed_at_sites", "forecast_at_sites"]].where(chosen))
     stations = case.truth == "stations"
     truth = run["observed_at_sites" if stations else "observed"]
     observed = MapPanel(

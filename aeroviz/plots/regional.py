@@ -48,9 +48,8 @@ def spatial_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
             caption=caption,
         )
         for score, caption in {
-            "r2": "Across places at one moment, then averaged over the starts: is the pattern right?",
-            "rmse": "Each map's RMSE, averaged over the starts. It is never above the pooled RMSE "
-            "of maps with equally many pairs.",
+            "r2": "Across places at one moment, then averaged over the starts.",
+            "rmse": "Each map's RMSE, averaged over the starts; it is lower than a pooled RMSE.",
         }.items()
     ]
 
@@ -149,15 +148,17 @@ def gain_figures(scene: Scene, comparison: Comparison, threshold: float) -> list
     figures = [city_bars_figure(scene, city_table(comparison, selection, reference), "gain")]
     table = papers.clean_against_polluted(comparison, selection, threshold, reference)
     reference = table["baseline"].iloc[0]  # Persistence, if the other has a table of its own.
-    signs, top = {"clean": "≤", "polluted": ">"}, 1.06 * table["rmse"].max() or 1
+    top = 1.06 * table["rmse"].max() or 1
     for kind, rows in table.groupby("days"):
+        title = "Clean days, ≤" if kind == "clean" else "Polluted days, >"
+        count = rows.loc[rows["model"] == reference, "n"].sum()
         figures.append(
             models_figure(
                 scene,
                 rows,
-                title=f"{str(kind).capitalize()} days, {signs[str(kind)]}{threshold:g} {CONCENTRATION_UNIT}",
+                title=f"{title}{threshold:g} {CONCENTRATION_UNIT}",
                 draw=partial(days_element, rows, scene.colours, top),
-                caption=f"{rows.loc[rows['model'] == reference, 'n'].sum():,} pairs of city means.",
+                caption=f"{count:,} pairs of city means.",
             )
         )
     gains = score_cells(table, ["gain"]).iloc[:, 0]

@@ -15,7 +15,8 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import is_best
-from aeroviz.plots.strokes import PAIRS, columns_of, guide, lead_axis, model_lines, models_figure
+from aeroviz.plots.skill import lead_axis
+from aeroviz.plots.strokes import PAIRS, columns_of, guide, model_lines, models_figure
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.probability import BAND, probability_scores, reliability
 

@@ -46,8 +46,10 @@ class Scale:
     def palette(self) -> tuple[str, ...]:
         """Colours at even steps from `low` to `high`."""
         if self.edges:
-            middles = np.linspace(self.low, self.high, 2 * _BANDED_STEPS + 1)[1::2]
-            return tuple(self.colours[band - 1] for band in np.searchsorted(self.edges, middles))
+            # A step takes the band that holds its start, so a value on an edge is in the lower one.
+            steps = np.linspace(self.low, self.high, _BANDED_STEPS, endpoint=False)
+            bands = np.searchsorted(self.edges[1:], steps.round(6))
+            return tuple(self.colours[band] for band in bands)
         stops = np.array([rgb(colour) for colour in self.colours])
         at = np.linspace(0, len(stops) - 1, _SMOOTH_STEPS)
         blend = np.stack([np.interp(at, np.arange(len(stops)), part) for part in stops.T], axis=1)

@@ -37,8 +37,8 @@ _ORDERS = {"season": SEASONS, "class": CLASSES, "forecast_class": CLASSES}
 _LEAST_ACROSS, _MOST_ACROSS = 8, 14
 _DEEPEST_GAIN = 50  # percent; larger gains share its tint
 _CAPTION = (
-    "Percent by which RMSE is below the baseline's, with its paired 95% interval. It stands out "
-    "only where the interval excludes zero; among many cells, about one in twenty does by chance."
+    "Percent by which RMSE is below the baseline's, with its paired 95% interval; tinted only "
+    "where that excludes zero, as one cell in twenty would by chance."
 )
 
 
@@ -62,16 +62,15 @@ class ScorecardFigure(Figure):
         if across < len(parts[1]) <= _MOST_ACROSS:
             across = len(parts[1])
         blocks = [part[at : at + across] for part in parts for at in range(0, len(part), across)]
-        return (
-            f'<style>{_STYLESHEET}</style><div class="av-scorecard"><p>{escape(self.sentence)}</p>'
-            f"{''.join(self._block(block, across, tiles) for block in blocks if len(self.data))}</div>"
-        )
+        tables = "".join(self._block(block, across, tiles) for block in blocks)
+        sentence = f"<p>{escape(self.sentence)}</p>"
+        return f'<style>{_STYLESHEET}</style><div class="av-scorecard">{sentence}{tables}</div>'
 
     def _block(self, block: pd.DataFrame, across: int, tiles: dict[Any, str]) -> str:
         names = "".join(
             f'<th scope="col" title="{escape(text)}">{escape(text)}</th>' for text in block["label"]
         )
-        if block["slice"].iloc[0] == "city":
+        if of_cities := block["slice"].iloc[0] == "city":
             head = f'<tr><th scope="rowgroup">City means</th>{names}</tr>'
         else:
             spans = "".join(
@@ -83,7 +82,8 @@ class ScorecardFigure(Figure):
         for true, group in models.groupby(models["hindcast"] == "no", sort=False):
             if not true:
                 kind = "Hindcasts" if (group["hindcast"] == "yes").all() else "Possible hindcasts"
-                body += f'<tr><th scope="rowgroup" colspan="3">{kind}, ranked apart</th></tr>'
+                said = "" if of_cities else f"{kind}, ranked apart"
+                body += f'<tr><th scope="rowgroup" colspan="3">{said}</th></tr>'
             for name in group["model"]:
                 line = "".join(
                     f"<td>{tiles.get((name, *column), '')}</td>"

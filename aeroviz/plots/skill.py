@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 
+from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import theme
+from aeroviz.plots.choices import baseline_of, threshold_of
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import is_best, score_cells, score_title, units_note
 from aeroviz.verification.comparison import Comparison, NoPairs
 from aeroviz.verification.sample import sample
 from aeroviz.verification.score_table import score_table
+from aeroviz.verification.scorecard import in_observed_class
 from aeroviz.verification.scores import SCORES
 
 USUAL_SCORES = ("rmse", "mae", "bias", "r2", "gain")
@@ -46,17 +50,20 @@ def skill_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -
         if len(rows) <= 4:  # Too few leads to read from a line alone.
             dots = hv.Scatter(columns, "lead", ["value", "model", "n"])
             lines.append(theme.style(dots, color=colour, size=10, hover=tooltip))
-    last = int(table["lead"].max())
-    gap = next((hours for hours in (1, 3, 6, 12, 24) if last / hours <= _MOST_TICKS), 48)
     return theme.chart(
         [*layers, *lines],
-        xlabel="Lead (h)",
         ylabel=score_title(score),
-        xticks=np.arange(0, last + 1, gap).tolist(),
-        xlim=(0, last * 1.03),
         padding=(0, 0.06),
         bokeh={"min_height": 170},
+        **lead_axis(table["lead"]),
     )
+
+
+def lead_axis(leads: pd.Series) -> dict[str, Any]:
+    last = int(leads.max())
+    gap = next((hours for hours in (1, 3, 6, 12, 24) if last / hours <= _MOST_TICKS), 48)
+    ticks = np.arange(0, last + 1, gap).tolist()
+    return {"xlabel": "Lead (h)", "xticks": ticks, "xlim": (0, last * 1.03)}
 
 
 def _one_lead_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -> hv.Overlay:
@@ -87,21 +94,28 @@ def skill_figures(
     scene: Scene, comparison: Comparison, scores: Sequence[str] = USUAL_SCORES
 ) -> list[Figure]:
     """A chart for each score."""
-    table = score_table(comparison, scene.selection, "lead", scores, intervals=True)
+    threshold = threshold_of(scene)
+    table = score_table(
+        comparison, scene.selection, "lead", scores,
+        baseline=baseline_of(scene), threshold=threshold, intervals=True,
+    )  # fmt: skip
+    baseline = table["baseline"].iloc[0]
     models = table["model"].unique()
     marks = "Bands" if table["lead"].nunique() > 1 else "Whiskers"
     figures = []
     for score in scores:
         banded = f"{score}_low" in table and table[f"{score}_low"].notna().any()
         bounds = [f"{score}_low", f"{score}_high"] if banded else []
+        over = f" over {baseline}" * (score == "gain")
+        above = f" above {threshold:g} {CONCENTRATION_UNIT}," * SCORES[score].needs_threshold
         figures.append(
             Figure(
-                title=f"{SCORES[score].label}{' over persistence' * (score == 'gain')} by lead",
+                title=f"{SCORES[score].label}{over}{above} by lead",
                 draw=partial(skill_element, table, score, scene.colours),
                 data=table[["model", "lead", "n", score, *bounds, "hindcast", "simulated"]],
                 labels=scene.labels_with(models),
                 key=scene.key(models),
-                caption=f"{marks}: 95% interval of the difference from persistence."
+                caption=f"{marks}: 95% interval of the difference from {baseline}."
                 if banded
                 else "",
             )
@@ -116,16 +130,24 @@ def pooled_figures(
     figures = []
     for part in [comparison, *comparison.apart(scene.selection)]:
         try:
-            table = score_table(part, scene.selection, (), scores)
+            table = score_table(
+                part,
+                scene.selection,
+                (),
+                scores,
+                baseline=baseline_of(scene),
+                threshold=threshold_of(scene),
+            )
         except NoPairs:
             continue
         rows = table.set_index("model").rename_axis("Model")
+        best = pd.DataFrame({score: is_best(rows, score) for score in scores})
         figures.append(
             Figure(
                 title=f"{part.focus}, on its own sample" if part.focus else "All leads together",
                 data=table,
                 cells=score_cells(rows, scores),
-                strong=pd.DataFrame({score: is_best(rows, score) for score in scores}),
+                strong=best & (not in_observed_class(scene.selection)),
                 labels=scene.labels_with(rows.index),
                 key=scene.key(rows.index),
                 caption=f"{units_note(scores)} {sample(part, scene.selection).describe()}",

@@ -101,10 +101,7 @@ def words(
     shown = np.array([theme.no_mathematics(text) for text in texts], dtype=object)
     return theme.style(
         hv.Labels((places[0], places[1], shown), ["x", "y"], "text"),
-        bokeh={
-            "text_color": colour, "text_font": theme.FONT, "text_font_size": f"{size}px",
-            "text_align": align,
-        },
+        bokeh={"text_color": colour, "text_font_size": f"{size}px", "text_align": align},
         matplotlib={"color": colour, "size": 0.62 * size, "horizontalalignment": align},
     )  # fmt: skip
 
@@ -136,13 +133,6 @@ def is_dark(scale: Scale, values: np.ndarray) -> np.ndarray:
     return palette[place.astype(int)] @ [0.299, 0.587, 0.114] < 135
 
 
-def lead_axis(leads: pd.Series) -> dict[str, Any]:
-    last = int(leads.max())
-    gap = next((hours for hours in (1, 3, 6, 12, 24) if last / hours <= 8), 48)
-    ticks = np.arange(0, last + 1, gap).tolist()
-    return {"xlabel": "Lead (h)", "xticks": ticks, "xlim": (0, last * 1.03)}
-
-
 def shaped_chart(layers: Sequence[Any], window: Bounds, stretch: float = 1.0) -> hv.Overlay:
     """A chart without axes that keeps its shape in any frame, where angles or distances matter.
 
@@ -150,14 +140,13 @@ def shaped_chart(layers: Sequence[Any], window: Bounds, stretch: float = 1.0) ->
     """
     west, south, east, north = window
 
-    def keep_shape(plot: Any, _: object) -> None:
-        figure = plot.state
+    def keep_shape(figure: Any) -> None:
         corners = [figure.scatter([west, east], [south, north], alpha=0)]
         figure.x_range = models.DataRange1d(renderers=corners, range_padding=0)
         figure.y_range = models.DataRange1d(renderers=corners, range_padding=0)
         figure.update(match_aspect=True, aspect_scale=stretch)
 
-    chart = theme.chart(
+    return theme.chart(
         layers,
         xlim=(west, east),
         ylim=(south, north),
@@ -165,9 +154,6 @@ def shaped_chart(layers: Sequence[Any], window: Bounds, stretch: float = 1.0) ->
         yaxis=None,
         show_grid=False,
         show_legend=False,
+        finish=keep_shape,
         matplotlib={"data_aspect": 1 / stretch, "show_frame": False},
     )
-    if theme.backend() == "matplotlib":
-        return chart
-    hooks = chart.opts.get("plot", backend="bokeh").kwargs["hooks"]
-    return chart.opts(hooks=[*hooks, keep_shape], backend="bokeh")

@@ -46,16 +46,17 @@ def taylor_element(table: pd.DataFrame, colours: Mapping[str, str]) -> hv.Overla
     ratio, r = table["sd_ratio"], table["r"]
     points = table.assign(x=ratio * r, y=ratio * np.sqrt(1 - r**2))
     rings = _rings(np.nanmax([1.25, ratio.max()]))
-    edge, opposed = rings[-1], bool((r < 0).any())
-    arc = np.linspace(0, np.pi if opposed else np.pi / 2, 121)
-    marks = np.concatenate([-_CORRELATIONS[[0, 1, 2, 4, 6]] if opposed else [], _CORRELATIONS])
-    across, up = np.append(0, marks), np.sqrt(1 - np.append(0, marks) ** 2)
+    # The fan opens past the upright only as far as the most negative correlation.
+    edge, lowest = rings[-1], np.floor(5 * np.nanmin([r.min(), 0])) / 5
+    arc = np.linspace(0, np.arccos(lowest), 121)
+    across = np.concatenate([np.arange(round(5 * lowest), 1) / 5, _CORRELATIONS])
+    up = np.sqrt(1 - across**2)
     errors = []
     for radius in rings:
         x, y = 1 + radius * np.cos(_TURN), radius * np.sin(_TURN)
-        inside = (np.hypot(x, y) <= edge) & (y >= 0) & ((x >= 0) | opposed)
+        inside = (np.hypot(x, y) <= edge) & (y >= 0) & (np.arctan2(y, x) <= arc[-1])
         errors.append((np.where(inside, x, np.nan), y))
-    left, gap = -edge * opposed, 0.05 * edge * (1.4 if opposed else 1)
+    left, gap = edge * lowest, 0.05 * edge * (1 - 0.4 * lowest)
     spokes = [([0, edge * x], [0, edge * y]) for x, y in zip(across, up, strict=True)]
     rim = (np.r_[0, edge * np.cos(arc), 0], np.r_[0, edge * np.sin(arc), 0])
     star = hv.Scatter([(1, 0)])
@@ -65,7 +66,7 @@ def taylor_element(table: pd.DataFrame, colours: Mapping[str, str]) -> hv.Overla
         guide(rim, (np.cos(arc), np.sin(arc)), strong=True),
         words((edge + gap) * across, (edge + gap / 1.5) * up, [_short(x) for x in across]),
         words(np.append(0, rings), -gap, [_short(ring) for ring in np.append(0, rings)]),
-        words((left + edge) / 2, -2.2 * gap, ["Spread, forecast ÷ observed"], size=13),
+        words(edge / 2, -2.2 * gap, ["Spread, forecast ÷ observed"], size=13),
         words(0.78 * edge, 0.88 * edge, ["Correlation r"], size=13, align="left"),
         theme.style(star, marker="star", size=16, color=theme.shade().ink),
         *_dots(points, colours, ("r", "@r{0.00}"), ("Spread ratio", "@sd_ratio{0.00}")),

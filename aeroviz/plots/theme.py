@@ -5,7 +5,7 @@ and which shade they are meant; outside it, they are for HoloViews' current back
 """
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass
@@ -148,13 +148,15 @@ def chart(
     *,
     title: str = "",
     zooms: bool = False,
+    finish: Callable[[Any], None] = lambda figure: None,
     bokeh: dict[str, Any] | None = None,
     matplotlib: dict[str, Any] | None = None,
     **options: Any,
 ) -> hv.Overlay:
     """Styled layers in one frame. `options` are the frame's: xlabel, ylim, xticks and so on.
 
-    With `zooms`, the wheel and dragging move along x in a browser.
+    With `zooms`, the wheel and dragging move along x in a browser. `finish` has the last word on
+    the Bokeh figure.
     """
     overlay = hv.Overlay(list(layers))
     options = {"show_grid": True, "title": literal(title), **options}
@@ -167,7 +169,10 @@ def chart(
         "min_height": 240,
         "toolbar": None,
         "default_tools": [],
-        "hooks": [lambda plot, _: _dress(plot.state, colours, zooms)],
+        "hooks": [
+            lambda plot, _: _dress(plot.state, colours, zooms),
+            lambda plot, _: finish(plot.state),
+        ],
     }
     return style(overlay, bokeh=own | (bokeh or {}), **options)
 
@@ -240,6 +245,8 @@ def _dress(figure: Any, colours: Shade, zooms: bool) -> None:
             axis.ticker.desired_num_ticks = 8
         for part in ("axis_label", "major_label"):
             _letter(axis, part, text | {"text_color": colours.muted})
+    for glyph in figure.select({"type": models.Text}):
+        glyph.text_font = {"value": FONT}
     for legend in figure.legend:
         legend.update(background_fill_color=colours.surface, border_line_color=None)
         _letter(legend, "label", text | {"text_color": colours.ink})

@@ -11,7 +11,7 @@ from aeroviz.plots.choices import baseline_of, index_of, threshold_of
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.session import Session
 from aeroviz.ui.state import State
-from aeroviz.ui.widgets import COMPACT, SLIM, Markup, bind
+from aeroviz.ui.widgets import COMPACT, SLIM, Markup, bind, segments
 from aeroviz.verification.indices import index_titles
 from aeroviz.verification.tables import PERSISTENCE
 
@@ -63,3 +63,19 @@ def index_choice(session: Session) -> Any:
         lambda scene: {"value": index_of(scene).name},
         lambda name: session.state.param.update(index=name),
     )
+
+
+def colours_choice(session: Session) -> pn.Row:
+    """A smooth scale for maps, or an index's colours. No index has a table for PM1."""
+    index = index_choice(session)
+    kinds = segments(session, "map_colours", {"smooth": "Smooth", "index": "Index"})
+    row = captioned("Colours", kinds, index)
+
+    def follow() -> None:
+        if (scene := session.scene) is not None:
+            row.visible = scene.species in index_of(scene).species
+            index.visible = session.state.map_colours == "index"
+
+    session.watch(follow)
+    follow()
+    return row

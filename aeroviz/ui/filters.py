@@ -97,11 +97,11 @@ def changes_for(scene: Scene, pick: str) -> dict[str, Any]:
 
 
 def form_html(scene: Scene) -> str:
-    rows = "".join(
-        f'<span title="{escape(title)}">{escape(title)}</span><div role="group" '
-        f'aria-label="{escape(title)}">{"<i>of the</i>".join(_html(scene, each) for each in row)}</div>'
-        for title, row in offered(scene)
-    )
+    rows = ""
+    for title, row in offered(scene):
+        name, controls = escape(title), "<i>of the</i>".join(_html(scene, each) for each in row)
+        rows += f'<span title="{name}">{name}</span>'
+        rows += f'<div role="group" aria-label="{name}">{controls}</div>'
     return f'<div class="av-filters">{rows}</div>'
 
 

@@ -1,6 +1,5 @@
 """Diagrams: the usual pictures of verification, each of the same selection."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -24,13 +23,9 @@ from aeroviz.verification.comparison import Comparison
 _POINTS = {"all": "Model", "day": "Day", "season": "Season", "city": "City", "station": "Station"}
 
 
-def squarish(cards: list[Card]) -> Any:
-    """Cards that are about as wide as they are high, as far as one screen allows."""
-    count = len(cards)
-    if count <= 3:
-        return grid(cards, f"repeat({max(count, 2)}, minmax(0, 1fr))")
-    across = 3 if count in (5, 6) else 4
-    return grid(cards, f"repeat({across}, minmax(0, 1fr))", "minmax(250px, 420px)")
+def _across(count: int) -> int:
+    """How many cards stand in a row."""
+    return 2 if count <= 4 else 3
 
 
 class TaylorView(ScoredView):
@@ -58,7 +53,9 @@ class ScatterView(ScoredView):
         return [*density_figures(scene, comparison), quantile_figure(scene, comparison)]
 
     def arrange(self, cards: list[Card]) -> Any:
-        return squarish(cards)
+        *densities, quantiles = cards
+        across = f"repeat({_across(len(densities))}, minmax(0, 1fr))"
+        return grid([grid(densities, across), quantiles], "minmax(0, 5fr) minmax(0, 2fr)")
 
 
 class PerformanceView(ScoredView):
@@ -93,12 +90,11 @@ class CategoriesView(ScoredView):
     def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
         return confusion_figures(scene, comparison)
 
-    def compute(self, scene: Scene) -> Iterator[Result]:
-        yield from super().compute(with_index_averaging(scene))
+    def as_scored(self, scene: Scene) -> Scene:
+        return with_index_averaging(scene)
 
     def arrange(self, cards: list[Card]) -> Any:
-        across = 2 if len(cards) in (1, 2, 4) else 3
-        return grid(cards, f"repeat({across}, minmax(0, 1fr))")
+        return grid(cards, f"repeat({_across(len(cards))}, minmax(0, 1fr))")
 
 
 class CycleView(ScoredView):
@@ -113,8 +109,8 @@ class CycleView(ScoredView):
     def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
         return cycle_figures(scene, comparison)
 
-    def compute(self, scene: Scene) -> Iterator[Result]:
-        return super().compute(replace(scene, selection=replace(scene.selection, daily=False)))
+    def as_scored(self, scene: Scene) -> Scene:
+        return replace(scene, selection=replace(scene.selection, daily=False))
 
 
 class CalendarView(ScoredView):
@@ -140,7 +136,7 @@ class CalendarView(ScoredView):
     def show(self, result: Result) -> None:
         super().show(result)
         dates = pd.to_datetime(self.figures[0].table()["date"])
-        across = 3 if is_wall(dates) else 2 if len(dates) <= 200 else 1
+        across = _across(len(result.drawn)) if is_wall(dates) else 2 if len(dates) <= 200 else 1
         columns = {"grid-template-columns": f"repeat({across}, minmax(0, 1fr))"}
         self.body[0].styles = self.body[0].styles | columns
 

@@ -1,12 +1,14 @@
 """Forecast: observed, each model and its error, side by side."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.forecast import forecast_figure
 from aeroviz.plots.scene import Scene
+from aeroviz.ui.analyst_controls import colours_choice
 from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.state import OF_STATIONS
 from aeroviz.ui.view import Result, View
 
 
@@ -15,9 +17,12 @@ class ForecastView(View):
     title = "Forecast"
     short_title = "Maps"
     order = 10
-    depends = ("start",)
+    depends: ClassVar[tuple[str, ...]] = ("start", "map_colours", "index", *OF_STATIONS)
 
     _models_shown: object = None
+
+    def controls(self) -> list[Any]:
+        return [colours_choice(self.session)]
 
     def make_figures(self, scene: Scene) -> list[Figure]:
         return [forecast_figure(scene)]

@@ -1,6 +1,5 @@
 """The analyses of the two papers, and the tables of every score, under the tabs they belong to."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from aeroviz.plots.all_scores import all_scores_figures
@@ -10,12 +9,13 @@ from aeroviz.plots.regional import class_figures, gain_figures, gain_reference, 
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.analyst_controls import baseline_choice, captioned, threshold_choice
 from aeroviz.ui.card import Card
-from aeroviz.ui.state import SELECTION
-from aeroviz.ui.view import Result, ScoredView, grid
-from aeroviz.ui.widgets import lead_range, segments
+from aeroviz.ui.state import OF_STATIONS, SELECTION
+from aeroviz.ui.view import ScoredView, grid
+from aeroviz.ui.widgets import segments
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.papers import POLLUTED_DAY
 
+_OF_TIME_AND_VALUE = [name for name in SELECTION if name not in (*OF_STATIONS, "truth")]
 _ONE_COLUMN = "minmax(0, 1fr)"
 
 
@@ -66,9 +66,6 @@ class SpatialView(ScoredView):
     by = ("lead",)
     shares_key = True
 
-    def controls(self) -> list[Any]:
-        return [lead_range(self.session)]
-
     def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
         return spatial_figures(scene, comparison)
 
@@ -78,10 +75,7 @@ class FieldsView(ScoredView):
     title = "Fields"
     parent = "skill"
     order = 33
-    depends = (
-        *("leads", "start_hours", "months", "pollution_class", "class_by", "daily"),
-        *("threshold", "averaging"),
-    )
+    depends = (*_OF_TIME_AND_VALUE, "threshold", "averaging")
     shares_key = True
 
     def controls(self) -> list[Any]:
@@ -91,8 +85,8 @@ class FieldsView(ScoredView):
     def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
         return field_figures(scene, comparison, scene.choices["averaging"])
 
-    def compute(self, scene: Scene) -> Iterator[Result]:
-        return super().compute(on_whole_fields(scene))
+    def as_scored(self, scene: Scene) -> Scene:
+        return on_whole_fields(scene)
 
 
 def _polluted_above(scene: Scene) -> float:

@@ -9,7 +9,7 @@ from aeroviz.plots.reliability import probability_figures
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.analyst_controls import threshold_choice
 from aeroviz.ui.card import Card
-from aeroviz.ui.state import SELECTION
+from aeroviz.ui.state import OF_STATIONS, SELECTION
 from aeroviz.ui.view import Result, ScoredView, grid
 from aeroviz.ui.views.forecast import ForecastView
 from aeroviz.verification.comparison import Comparison
@@ -20,7 +20,7 @@ class ChanceView(ForecastView):
     title = "Chance"
     parent = "forecast"
     order = 11
-    depends = ("start", "threshold")
+    depends = ("start", "threshold", *OF_STATIONS)
 
     def controls(self) -> list[Any]:
         return [threshold_choice(self.session)]

@@ -7,14 +7,16 @@ import panel_material_ui as pmui
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.skill import USUAL_SCORES, pooled_figures, skill_figures
+from aeroviz.ui.analyst_controls import baseline_choice, threshold_choice
 from aeroviz.ui.card import Card
 from aeroviz.ui.state import SELECTION
 from aeroviz.ui.view import ScoredView, grid
-from aeroviz.ui.widgets import SLIM, bind, lead_range
+from aeroviz.ui.widgets import SLIM, bind
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.scores import SCORES
 
-_OFFERED = [name for name, score in SCORES.items() if score.best and not score.needs_threshold]
+_OFFERED = [name for name, score in SCORES.items() if score.best]
+_OF_EVENTS = [name for name in _OFFERED if SCORES[name].needs_threshold]
 
 
 def _scores(scene: Scene) -> list[str]:
@@ -26,14 +28,14 @@ class SkillView(ScoredView):
     title = "Skill"
     short_title = "By lead"
     order = 30
-    depends = (*SELECTION, "scores")
+    depends = (*SELECTION, "scores", "baseline", "threshold")
     by = ("lead",)
     shares_key = True
 
     def controls(self) -> list[Any]:
         scores = pmui.MultiChoice(
             options={SCORES[name].label: name for name in _OFFERED}, chip=False, searchable=True,
-            width=300, margin=0, align="center", visual_size="small", sx=SLIM,
+            width=190, margin=0, align="center", visual_size="small", sx=SLIM,
         )  # fmt: skip
         bind(
             self.session,
@@ -41,7 +43,14 @@ class SkillView(ScoredView):
             lambda scene: {"value": _scores(scene)},
             lambda names: self.state.param.update(scores=list(names)),
         )
-        return [scores, lead_range(self.session)]
+        threshold = threshold_choice(self.session)
+
+        def follow() -> None:
+            threshold.visible = any(name in self.state.scores for name in _OF_EVENTS)
+
+        self.session.watch(follow)
+        follow()
+        return [scores, baseline_choice(self.session), threshold]
 
     def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
         scores = _scores(scene)
