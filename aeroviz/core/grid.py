@@ -185,14 +185,12 @@ class Grid:
 
 @cache
 def _regridder(source: Grid, target: Grid) -> Callable[[np.ndarray], np.ndarray]:
-    if source.crs != LONLAT or target.crs != LONLAT:
+    if source.crs != LONLAT or target.crs != LONLAT or target.y.size < source.y.size:
         return source.sampler(*target.lonlat)
     # Rows stay rows, so two passes along an axis do the work of four scattered ones.
     rows, _ = source.locate(np.full_like(target.y, source.x[0]), target.y)
     _, columns = source.locate(target.x, np.full_like(target.x, source.y[0]))
     along_x, along_y = _blender(columns, -1), _blender(rows, -2)
-    if target.y.size < source.y.size:
-        return lambda fields: along_x(along_y(fields))
     return lambda fields: along_y(along_x(fields))
 
 
