@@ -10,7 +10,7 @@ from torch.nn import functional
 from aeroviz.nets.batch import Batch, Scaling, scaled
 
 # Added before a logarithm, as a share of the region's level, so that clean air is not all noise.
-_FLOOR = 0.3
+_FLOOR = 0.2
 # A recent mean starts from its prior as if that had been observed for so many hours.
 _PRIOR_HOURS_OF_THE_REGION = 6
 _PRIOR_HOURS_OF_A_PLACE = 24

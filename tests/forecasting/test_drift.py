@@ -243,7 +243,7 @@ def test_the_map_passes_through_places_that_inverse_distance_blurs():
 def test_the_loss_is_least_at_the_mean_and_the_quantiles_of_a_skewed_truth():
     truth = torch.linspace(0, 1, 401).square().mul(60).reshape(-1, 1, 1)
     batch = {"truth": torch.cat([truth, truth * torch.nan]), "climate": torch.tensor([40.0])}
-    loss = DriftLoss((0.1, 0.5, 0.9), rescaling=0, outages=0)
+    loss = DriftLoss((3,), (0.1, 0.5, 0.9))
     best = torch.tensor([20, 0.6, 15, 48.6]).reshape(1, 1, 1, 4, 1)
     for change in torch.cat([torch.eye(4), -torch.eye(4)]):
         assert loss(best + change[:, None], batch) > loss(best, batch)

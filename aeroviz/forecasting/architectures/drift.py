@@ -33,6 +33,10 @@ _BATCH = 16
 _PASSES = 4
 _MOST_STEPS = 1000
 _DAYS_TO_LEARN_SEASONS = 540
+# With less to go on, a larger network only learns the training episodes by heart.
+_WITH_WEATHER = {"members": 2, "channels": 40, "dropout": 0.05, "tilting": 0.0, "steps": 600}
+_WITH_A_REFERENCE = {"members": 4, "channels": 24, "dropout": 0.1, "tilting": 0.1, "steps": 200}
+_WITH_PM_ALONE = {"members": 8, "channels": 12, "dropout": 0.15, "tilting": 0.25, "steps": 200}
 _CLEANEST_CLIMATE = 0.1
 
 
@@ -41,13 +45,14 @@ class DriftSettings(Record):
 
     reference: str = ""  # a forecast made elsewhere, to take as an input
     without: str = ""  # weather variables and PARTS to leave out, separated by commas
-    members: int = pydantic.Field(2, ge=1, le=32)
+    members: int | None = pydantic.Field(None, ge=1, le=32)
     channels: int | None = pydantic.Field(None, ge=2, le=256)
     dropout: float | None = pydantic.Field(None, ge=0, lt=1)
     places: int = pydantic.Field(128, ge=1, le=512)  # at most
     seasonal: bool | None = None
     steps: int | None = pydantic.Field(None, ge=1)
-    rescaling: float = pydantic.Field(0.3, ge=0, le=2)  # deviation of the log of a random factor
+    rescaling: float = pydantic.Field(0.2, ge=0, le=2)  # deviation of the log of a random factor
+    tilting: float | None = pydantic.Field(None, ge=0, le=2)  # the same, for the older days alone
     outages: float = pydantic.Field(0.05, ge=0, le=0.5)  # mean share of the places silenced
     widen: float = pydantic.Field(1.05, gt=0, le=4)  # stretches the quantiles about the median
     keep_best: bool = True
@@ -74,19 +79,11 @@ class DriftArchitecture(Architecture[DriftSettings]):
         training = case.period("train") if "train" in case.recipe.periods else case.span
         length = sum((block.end - block.start for block in training.blocks), pd.Timedelta(0))
         steps = round(_PASSES * length / (case.step * HOUR) / _BATCH)
-        # With less to go on, a larger network only learns the training episodes by heart.
-        channels, dropout, fewest_steps = (
-            (40, 0.05, 600)
-            if weather
-            else (24, 0.1, 200)
-            if settings.reference
-            else (12, 0.15, 200)
-        )
-        chosen = {
-            "channels": channels,
-            "dropout": dropout,
+        size = _WITH_A_REFERENCE if settings.reference else _WITH_PM_ALONE
+        size = _WITH_WEATHER if weather else size
+        chosen = size | {
             "seasonal": length >= _DAYS_TO_LEARN_SEASONS * DAY,
-            "steps": min(max(steps, fewest_steps), _MOST_STEPS),
+            "steps": min(max(steps, size["steps"]), _MOST_STEPS),
         }
         settings = settings.model_copy(update=chosen | settings.model_dump(exclude_none=True))
         places = choose_places(case, settings.places)
@@ -181,7 +178,7 @@ class DriftArchitecture(Architecture[DriftSettings]):
             maps=places.map_weights(),
             sampler=(sampler.corners, sampler.weights),
             quantiles=design.quantiles,
-            members=settings.members,
+            members=settings.members or 1,
             channels=settings.channels or 2,
             dropout=settings.dropout or 0,
             widen=settings.widen,
@@ -191,19 +188,26 @@ class DriftArchitecture(Architecture[DriftSettings]):
         from aeroviz.nets.drift_loss import DriftLoss
 
         settings = self.settings(design)
-        return DriftLoss(design.quantiles, settings.rescaling, settings.outages)
+        return DriftLoss(
+            design.leads,
+            design.quantiles,
+            rescaling=settings.rescaling,
+            tilting=settings.tilting or 0,
+            outages=settings.outages,
+        )
 
     def recipe(self, design: Design, on_gpu: bool) -> Recipe:
         settings = self.settings(design)
         return Recipe(
             steps=settings.steps or _MOST_STEPS,
             batch=_BATCH,
-            learning_rate=6e-3,
+            learning_rate=1e-2,
             optimizer="adamw",
             weight_decay=0.05,
             clip=1.0,
             average=None if "averaging" in settings.left_out else 0.99,
             validation_samples=128,
+            keep_best=settings.keep_best,
         )
 
 
