@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from bokeh.models import CustomJSHover, HoverTool
 
-from aeroviz.cases.coverage import Coverage, coverage_of
+from aeroviz.cases.coverage import coverage_of
 from aeroviz.cases.periods import DAY, HOUR, to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT, VARIABLES
 from aeroviz.forecasting.baselines import mean_of_present
@@ -22,11 +22,17 @@ from aeroviz.plots.scene import Scene
 from aeroviz.plots.sheet import MapPanel, MapSheet
 from aeroviz.plots.timeline import tick_text
 
-SCALE = Scale("Reported", "%", 0, 100, ("#fdf3dc", "#a9d3cf", "#4f9fc4", "#235f9e"), (), False)
+# What is missing has nearly the colour of the page.
+_LIGHT_RAMP = ("#fff8e8", "#fde3b4", "#cfe0c3", "#8cc3cd", "#3b82b8")
+_DARK_RAMP = ("#242b35", "#4a4636", "#47635f", "#427f9c", "#62a9dc")
 # A screen has about this many pixels for the rows, and one that got none would hide its gaps.
 _MOST_ROWS = 220
 _MOST_TICKS = 14
 _ALL_STATIONS, _ANALYSIS = "All stations", "Analysis"
+
+
+def _scale(dark: bool) -> Scale:
+    return Scale("Reported", "%", 0, 100, _DARK_RAMP if dark else _LIGHT_RAMP, open_ended=False)
 
 
 def coverage_figure(scene: Scene) -> Figure:
@@ -73,14 +79,15 @@ def coverage_element(
         for top, size in zip(tops, sizes, strict=True)
     ]
     first, last = to_local(edges[[0, -1]], timezone).to_numpy("datetime64[ns]")
-    value = hv.Dimension("reported", label=SCALE.title)
+    scale = _scale(theme.shade() is theme.DARK)
+    value = hv.Dimension("reported", label=scale.title)
     # HoloViews cannot place an image that is one pixel high or wide.
     pixels = rows.repeat(1 + (len(rows) == 1), axis=0).repeat(1 + (len(edges) == 2), axis=1)
     image = hv.Image(pixels, ["time", "row"], value, bounds=(first, 0, last, len(rows)))
     ticks = _group_ticks(names if count <= _MOST_TICKS else groups)
     styled = theme.style(
         image,
-        scale=SCALE,
+        scale=scale,
         colorbar=True,
         bokeh={"hooks": [partial(_name_rows, labels)]},
         matplotlib={"interpolation": "nearest"},
@@ -101,16 +108,16 @@ def stations_figure(scene: Scene) -> Figure:
     """Stations by how much they report; for an analysis, the cities that are sampled from it."""
     case, sites = scene.case, scene.case.sites
     if case.truth == "stations":
-        title, column, scale = f"{len(sites):,} stations", "reported_percent", SCALE
+        title, column, scale = "Stations", "reported_percent", _scale(scene.dark)
         values = 100 * coverage_of(case, scene.species).overall
         kinds = {"held out": sites["held_out"].sum(), "background": sites["background"].sum()}
-        about = [f"in {sites['city'].nunique():,} cities"]
+        about = [f"{len(sites):,} in {sites['city'].nunique():,} cities"]
         about += [f"{count:,} {kind}" for kind, count in kinds.items() if count]
         heading = ", ".join(about)
     else:
-        title, column, scale = f"{len(sites):,} cities", f"mean_{scene.species}", scene.scale
+        title, column, scale = "Cities", f"mean_{scene.species}", scene.scale
         values = mean_of_present(scene.observed.to_numpy(), axis=0)
-        heading = f"Mean of the analysis, {scene.period.name}"
+        heading = f"The analysis at {len(sites):,} cities, mean of {scene.period.name}"
     dots = xr.DataArray(values[None], dims=("frame", "site"))
     return Figure(
         title=title,
@@ -155,13 +162,12 @@ def dropped_figure(scene: Scene) -> Figure:
     cells = pd.DataFrame(
         {"Count": [f"{count:,}" for count in data["count"]]}, index=pd.Index(reasons, name="Why")
     )
-    kept = _kept(scene, coverage_of(scene.case, scene.species))
     return Figure(
         title="Dropped",
         cells=cells,
         data=data,
         labels=scene.labels,
-        caption=("" if rows else "Nothing was dropped. ") + kept,
+        caption="" if rows else "Nothing was dropped.",
     )
 
 
@@ -171,9 +177,11 @@ def duration(length: pd.Timedelta) -> str:
     return "1 day" if length == DAY else f"{round(length / HOUR, 2):g} h"
 
 
-def _kept(scene: Scene, coverage: Coverage) -> str:
+def what_is_kept(scene: Scene) -> str:
+    """The range check in words, with the highest value that passed it."""
+    coverage = coverage_of(scene.case, scene.species)
     if coverage.peak is None:
-        return "Only impossible values are dropped: peaks are kept."
+        return "Only impossible values are dropped. Peaks are kept."
     known, (value, row, end) = VARIABLES[scene.species], coverage.peak
     return (
         f"{known.label} from {known.lowest:,g} to {known.highest:,g} {CONCENTRATION_UNIT} is kept. "

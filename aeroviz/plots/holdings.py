@@ -15,6 +15,8 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.timeline import timeline_element
 
+_PERIOD_COLOUR = "#9a86c4"
+
 
 def source_colours(scene: Scene, holdings: list[Holding]) -> dict[str, str]:
     """A reference has its model's colour."""
@@ -29,7 +31,7 @@ def holdings_figure(scene: Scene, holdings: list[Holding]) -> Figure:
     for name in case.recipe.periods:
         blocks = [(block.start, block.end) for block in case.period(name).blocks]
         parts.append(pd.DataFrame(blocks, columns=["start", "end"]).assign(source=f"period {name}"))
-        colours[f"period {name}"] = theme.LIGHT.episode + "66"
+        colours[f"period {name}"] = _PERIOD_COLOUR
     bars = pd.concat(parts, ignore_index=True)[["source", "start", "end"]]
     return Figure(
         title="When each source has data",

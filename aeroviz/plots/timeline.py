@@ -26,8 +26,8 @@ def timeline_element(bars: pd.DataFrame, colours: Mapping[str, str], timezone: s
         start, end = (pd.DatetimeIndex(own[side]) for side in ("start", "end"))
         drawn_end = end.where(end > start + least, start + least)
         columns = (
-            to_local(start, timezone), np.full(len(own), row - 0.3),
-            to_local(drawn_end, timezone), np.full(len(own), row + 0.3),
+            to_local(start, timezone), np.full(len(own), row - 0.22),
+            to_local(drawn_end, timezone), np.full(len(own), row + 0.22),
             own["source"].to_numpy(object),
             hover_times(start, timezone), hover_times(end, timezone),
         )  # fmt: skip

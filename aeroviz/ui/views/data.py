@@ -5,7 +5,13 @@ from typing import Any
 
 from aeroviz.cases.holdings import holdings_of
 from aeroviz.plots import markup
-from aeroviz.plots.coverage import coverage_figure, dropped_figure, gaps_figure, stations_figure
+from aeroviz.plots.coverage import (
+    coverage_figure,
+    dropped_figure,
+    gaps_figure,
+    stations_figure,
+    what_is_kept,
+)
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.holdings import holding_facts, holdings_figure, source_colours
 from aeroviz.plots.scene import Scene
@@ -48,7 +54,9 @@ class DataView(_DescribedView):
     def describe(self, scene: Scene) -> str:
         case = scene.case
         case.quality()  # Loads every source, which is when their notes are made.
-        notes = bullets(case.notes) if case.notes else markup.remark("Nothing calls for a look.")
+        notes = bullets(
+            [*(note.removeprefix("observations: ") for note in case.notes), what_is_kept(scene)]
+        )
         credits = dict.fromkeys([case.credit, *(each.credit for each in case.references.values())])
         credit = [text for text in credits if text and (text == case.credit or not case.example)]
         return (

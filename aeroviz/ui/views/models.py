@@ -49,7 +49,7 @@ class ModelsView(View):
             self._keep,
             self._refuse,
             label="Add a checkpoint",
-            hint=f"Drop or choose a {SUFFIX} file of up to {size_text(MOST_BYTES)}, "
+            hint=f"Drop a {SUFFIX} file here (up to {size_text(MOST_BYTES)}), "
             "or copy one into models/.",
             accept=SUFFIX,
         )
@@ -170,7 +170,7 @@ def _about(scene: Scene, entry: Entry) -> str:
     heading = markup.heading(name, card_labels(card), scene.colours[name])
     return (
         f'<div class="av-row"><div class="av-grow">{heading}</div>{button(switch, name)}</div>'
-        + markup.remark(card.description)
+        + markup.remark(card.description[:1].upper() + card.description[1:])
         + verdict(f"Fits {case}, where it is {kind}.", good=True)
         + facts(lines)
     )

@@ -74,10 +74,11 @@ class NewCaseView(View):
         self._notice_panel = panel(self._notice)
         self._found = grid(list(self.cards), "minmax(0, 1fr)")
         self._found.styles |= {"grid-template-rows": "minmax(280px, 1fr) 200px"}
+        self._middle = grid([self._notice_panel], "minmax(0, 1fr)")
         files = (self.picker.trail, self.picker.listing, self._chosen, self._refusal, self.uploader)
         parts = [
-            panel(Prose(markup.heading("Files")), *files),
-            grid([self._notice_panel, self._found], "minmax(0, 1fr)"),
+            panel(Prose(markup.heading("Files"), sizing_mode="stretch_width"), *files),
+            self._middle,
             panel(self._settings, self._recipe, self._saving),
         ]
         self.body[:] = [grid(parts, "300px minmax(0, 1fr) minmax(300px, 32%)")]
@@ -149,7 +150,7 @@ class NewCaseView(View):
         self._drafted, self.draft, drawn = result
         for card, figure in zip(self.cards, drawn, strict=True):
             card.show(figure)
-        self._notice_panel.visible, self._found.visible = False, True
+        self._middle[:] = [self._found]
         self._show_recipe()
 
     def _cannot(self, error: BaseException) -> None:
@@ -167,7 +168,7 @@ class NewCaseView(View):
         self.draft = self._drafted = None
         heading = f"<h2>{escape(title)}</h2>"
         self._notice.html = f'<div class="av-message av-question">{heading}{html}</div>'
-        self._notice_panel.visible, self._found.visible = True, False
+        self._middle[:] = [self._notice_panel]
         self._show_recipe()
 
     def _show_recipe(self, problem: str = "") -> None:
@@ -182,15 +183,17 @@ class NewCaseView(View):
             f"{'' if draft else ' disabled'}>Save and open</button>"
         )
         if draft is None:
-            self._recipe.html = ""
+            self._recipe.html = markup.remark("The recipe appears here once the files are read.")
             return
+        # The file repeats the notes as comments.
         lines = "\n".join(
             f"<i>{escape(line)}</i>" if line.startswith("#") else escape(line)
-            for line in self.gathering.recipe(draft, name).splitlines()
+            for line in self.gathering.recipe(replace(draft, notes=[]), name).splitlines()
         )
         self._recipe.html = (
             (subheading("To check") + bullets(draft.notes) if draft.notes else "")
-            + markup.remark(f"data/{name}/case.toml, which you can edit later:")
+            + subheading("To be saved")
+            + markup.remark(f"As data/{name}/case.toml, which you can edit later.")
             + f'<pre class="av-recipe">{lines}</pre>'
         )
 

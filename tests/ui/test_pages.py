@@ -1,0 +1,242 @@
+"""The Models, Data and New case pages, without a browser."""
+
+import tomllib
+import zipfile
+
+import h5py
+import pandas as pd
+import pytest
+
+from aeroviz.core.errors import AeroVizError
+from aeroviz.core.folders import Folders
+from aeroviz.core.workspace import Workspace
+from aeroviz.export.static import picture
+from aeroviz.forecasting.checkpoint import MOST_BYTES
+from aeroviz.ui.gathering import MOST_UPLOADED_BYTES
+from aeroviz.ui.resolve import Library
+from aeroviz.ui.session import Session
+from aeroviz.ui.shell import Shell
+from tests.support.grids import cf, save
+from tests.support.models import PERIODS, train_tiny
+from tests.support.screen import make_workspace, open_shell
+from tests.support.small_case import make_case, station_table, write_table
+
+
+def upload(view, name, data, size=None):
+    """As the browser does it, in two parts unless the offer is refused."""
+    uploader = view.uploader
+    uploader._handle_msg({"files": [[name, size or len(data)]]})
+    for part in (data[:100], data[100:]):
+        if uploader._uploads:
+            uploader._handle_msg({"part": part})
+
+
+def files_in(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+
+
+def table_bytes(stamp="%Y-%m-%dT%H:%MZ", encoding="utf-8", **columns):
+    table = station_table(days=3).assign(**columns)
+    return table.to_csv(index=False, date_format=stamp).encode(encoding)
+
+
+@pytest.fixture
+def home(tmp_path):
+    """A workspace, a data folder, and a folder that the app was not given."""
+    for name in ("workspace", "given", "private"):
+        (tmp_path / name).mkdir()
+        write_table(station_table(days=3), tmp_path / name / f"{name}.csv")
+    return tmp_path
+
+
+@pytest.fixture
+def page(home):
+    make_case(home / "workspace")
+    library = Library(Workspace.at(home / "workspace"), {}, (home / "given",))
+    return Shell(Session(library, "view=new", served=False)).view
+
+
+def test_a_case_is_made_of_a_data_folder_and_an_upload(page, home):
+    page.picker.toggle(str(home / "given"))
+    upload(page, "more:1.csv", table_bytes(station="E", lat=31.0, lon=111.0, pm25=7.0))
+    assert len(page.draft.sites) == 5
+    page.rename("mine")
+    page.save()
+    assert files_in(home / "workspace" / "data") == [
+        "mine/case.toml", "mine/uploads/more_1.csv", "small/case.toml", "small/obs.csv",
+    ]  # fmt: skip
+    assert ".upload" not in (home / "workspace/data/mine/case.toml").read_text("utf-8")
+    assert (page.state.view, list(page.session.scene.case.sites.index)) == ("forecast", [*"ABCDE"])
+
+
+@pytest.mark.parametrize("name", ["small", "SMALL", "taiwan", "../up", "", "a/b", "nul", "link"])
+def test_a_taken_or_unfit_name_writes_nothing(page, home, name):
+    (home / "workspace/data/link").symlink_to(home / "private")
+    page.picker.toggle(str(home / "given"))
+    before = {path: (home / path).read_bytes() for path in files_in(home)}
+    page.rename(name)
+    page.save()
+    assert 'role="alert"' in page._saving.html
+    assert {path: (home / path).read_bytes() for path in files_in(home)} == before
+
+
+@pytest.mark.parametrize(
+    ("data", "asked", "answer", "written"),
+    [
+        (table_bytes("%Y-%m-%d %H:%M"), "timezone", "asia/tokyo", "Asia/Tokyo"),
+        (table_bytes(encoding="gbk", city="北京"), "encoding", "gbk", "gbk"),
+        (table_bytes("%d/%m/%Y %H:%M UTC"), "day_first", "day", True),
+        (table_bytes().replace(b"pm25", b"pm25 (ug/m)"), "units", "ug/m3", "ug/m3"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_a_file_leaves_unsaid_is_asked_for(page, home, data, asked, answer, written):
+    upload(page, "obs.csv", data)
+    assert page.draft is None
+    assert f'name="{asked}"' in page._notice.html
+    assert "--" not in page._notice.html
+    page.answer(asked, answer)
+    page.save()
+    recipe = tomllib.loads((home / "workspace/data/my-case/case.toml").read_text("utf-8"))
+    assert (recipe | recipe["observations"])[asked] == written
+
+
+def test_no_path_or_link_leads_out_of_the_folders(page, home):
+    workspace = home / "workspace"
+    (workspace / "door").symlink_to(home / "private")
+    (workspace / ".hidden.csv").write_bytes(table_bytes())
+    (home / "given/link.csv").symlink_to(home / "private/private.csv")
+    (home / "given-too").mkdir()
+    for path in (
+        home / "private", workspace / "../private/private.csv", workspace / "door", "private.csv",
+        workspace / "door/private.csv", home / "given/link.csv", workspace / ".hidden.csv",
+        home / "given-too",
+    ):  # fmt: skip
+        for action in (page.picker.toggle, page.picker.open):
+            with pytest.raises(AeroVizError, match="outside the workspace"):
+                action(str(path))
+    page.picker.open(str(workspace))
+    assert "workspace.csv" in page.picker.listing.html
+    assert "door" not in page.picker.listing.html
+
+    page.picker.toggle(str(home / "given"))
+    page.save()
+    assert page.session.scene.case.loader.paths("observations") == [home / "given/given.csv"]
+
+
+def test_a_link_between_the_folders_is_followed(home):
+    (home / "workspace/link").symlink_to(home / "given")
+    assert Folders.of([home / "workspace", home / "given"]).allows(
+        home / "workspace/link/given.csv"
+    )
+
+
+@pytest.mark.parametrize("name", ["../x.csv", "a/x.csv", "a\\x.csv", "case.toml", ".zgroup", "CON"])
+def test_an_upload_is_never_a_path_or_a_recipe(page, home, name):
+    before = files_in(home)
+    upload(page, name, table_bytes())
+    assert 'role="alert"' in page._refusal.html
+    assert files_in(home) == before
+
+
+def test_an_upload_keeps_to_its_limit_and_its_declared_size(page, home):
+    before = files_in(home)
+    upload(page, "huge.csv", table_bytes(), size=MOST_UPLOADED_BYTES + 1)
+    assert "past the limit of 2 GB" in page._refusal.html
+    upload(page, "grown.csv", table_bytes(), size=150)
+    assert "it grew" in page._refusal.html
+    assert files_in(home) == before
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("kind", ["link", "storage"])
+def test_an_upload_cannot_borrow_another_files_content(page, home, kind, zipped):
+    path, other = home / "borrower.nc", str(home / "private/private.csv")
+    with h5py.File(path, "w") as stored:
+        if kind == "link":
+            stored["pm25"] = h5py.ExternalLink(other, "/pm25")
+        else:
+            stored.create_dataset("pm25", (8,), "u1", external=[(other, 0, 8)])
+    if zipped:
+        with zipfile.ZipFile(home / "borrower.zip", "w") as archive:
+            archive.write(path, path.name)
+        path = home / "borrower.zip"
+    upload(page, path.name, path.read_bytes())
+    assert "kept in another file" in page._refusal.html
+    assert files_in(home / "workspace/data") == ["small/case.toml", "small/obs.csv"]
+
+
+def test_a_data_folder_must_exist(run_command, tmp_path):
+    status, _, err = run_command("serve", "--no-browser", "--data-folder", tmp_path / "none")
+    assert (status, "no such data folder" in err) == (2, True)
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    train_tiny(make_case(folder, rest=PERIODS))
+    return (folder / "models/ppn.safetensors").read_bytes()
+
+
+def test_an_uploaded_checkpoint_joins_the_models_and_replaces_none(tmp_path, checkpoint):
+    view = open_shell(make_workspace(tmp_path), "view=models").view
+    upload(view, "hers.safetensors", checkpoint)
+    assert "hers" in view.session.scene.catalog.names
+    assert "Fits small" in view._about.html
+    assert view.figures[0].data["step"].iloc[-1] == 3
+
+    for name, data, size, cause in [
+        ("HERS.safetensors", checkpoint[::-1], None, "already"),
+        ("persistence.safetensors", checkpoint, None, "already"),
+        ("CAMS-corrected.safetensors", checkpoint, None, "already"),
+        ("cut.safetensors", checkpoint[:-50], None, "cut.safetensors: it is cut short"),
+        ("big.safetensors", checkpoint, MOST_BYTES + 1, "past the limit"),
+        ("unet.pt", checkpoint, None, "import-model"),
+    ]:
+        upload(view, name, data, size)
+        assert cause in view._outcome.html
+    assert files_in(tmp_path / "models") == ["hers.safetensors"]
+    assert (tmp_path / "models/hers.safetensors").read_bytes() == checkpoint
+
+
+def test_a_card_says_why_a_checkpoint_is_of_no_use(tmp_path, checkpoint):
+    make_case(tmp_path, station_table().rename(columns={"pm25": "pm10"}))
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/fine.safetensors").write_bytes(checkpoint)
+    (tmp_path / "models/torn.safetensors").write_bytes(checkpoint[:200])
+    view = open_shell(tmp_path, "view=models&checkpoint=fine").view
+    assert "Does not fit small: it forecasts PM2.5" in view._about.html
+    view.state.checkpoint = "torn"
+    assert "cut short" in view._about.html
+    assert view.figures == []
+
+
+def test_range_checks_are_counted_and_shown_and_peaks_are_kept(tmp_path):
+    table = station_table(weather=True)
+    table.loc[:2, "pm25"], table.loc[3, "pm25"], table.loc[4, "u10"] = -5, 1800, 1372
+    make_case(tmp_path, table)
+    view = open_shell(tmp_path, "view=data").view
+    dropped = next(figure for figure in view.figures if figure.title == "Dropped")
+    assert dropped.data.set_index("reason")["count"].to_dict() == {
+        "PM2.5 below 0 µg/m³": 3,
+        "10 m eastward wind above 90 m/s": 1,
+    }
+    assert "The highest is 1,800, at A" in view.words.html
+
+
+def test_the_data_pages_draw_for_a_gridded_truth_and_on_paper(tmp_path):
+    folder = tmp_path / "data/analysis"
+    folder.mkdir(parents=True)
+    analysis = cf(times=12)
+    times = pd.DatetimeIndex(analysis["time"].to_numpy())
+    save(analysis.drop_isel(time=[5, 6]), folder / "pm.nc")
+    (folder / "case.toml").write_text(
+        'format = 1\ntimezone = "UTC"\ngrid = { like = "pm.nc" }\nobservations = "pm.nc"\n'
+    )
+    shell = open_shell(tmp_path, "view=data")
+    coverage, _, gaps, _ = shell.view.figures
+    assert list(zip(gaps.data["start"], gaps.data["end"], strict=True)) == [(times[4], times[6])]
+    shell.state.view = "sources"
+    assert "with 1 gap" in shell.view.words.html
+    assert b"Analysis" in picture(coverage, "svg")
+    assert b"observations" in picture(shell.view.figures[0], "svg")

@@ -1,0 +1,58 @@
+"""From a forecaster's own files to every view, by way of the pages, in a real browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.cli.test_new import write_wrf_runs
+from tests.support.browser import served
+from tests.support.models import PERIODS, train_tiny
+from tests.support.screen import MARKUP_CITY, MARKUP_STATION
+from tests.support.small_case import make_case, station_table
+
+
+@pytest.fixture
+def home(tmp_path):
+    """A workspace with a trained model, wrfout files in a data folder, and a table to upload."""
+    train_tiny(make_case(tmp_path / "workspace", rest=PERIODS), name="dropped")
+    for name in ("dropped", "sent"):
+        content = (tmp_path / "workspace/models/dropped.safetensors").read_bytes()
+        (tmp_path / f"{name}.safetensors").write_bytes(content)
+    (tmp_path / "workspace/models/dropped.safetensors").unlink()
+    write_wrf_runs(tmp_path / "archive" / "runs")
+    table = station_table(days=8).replace({"A": MARKUP_STATION, "North": MARKUP_CITY})
+    table.drop(index=range(20, 50)).to_csv(tmp_path / "obs.csv", index=False)
+    return tmp_path
+
+
+def test_own_files_become_a_case_and_new_checkpoints_join_it(home, open_window):
+    with served(home / "workspace", data_folders=[home / "archive"]) as address:
+        visit = open_window(address).open(view="new")
+        page = visit.page
+        chooser = page.locator(".av-drop").filter(visible=True).locator("input")
+        page.get_by_role("button", name="archive").click()
+        page.get_by_role("checkbox", name="runs").click()
+        chooser.set_input_files(home / "obs.csv")
+        expect(visit.text("Which time zone")).to_be_visible()
+        page.locator(".av-question input").fill("Asia/Shanghai")
+        page.get_by_role("button", name="Continue").click()
+        expect(visit.text("Found: 4 stations in a grid of 7 × 7")).to_be_visible()
+        expect(visit.text("[references.WRF-Chem]")).to_be_visible()
+        page.get_by_label("Name", exact=True).fill("mine")
+        page.get_by_role("button", name="Save and open").click()
+        visit.wait_for_state(case="mine", view="forecast", models="WRF-Chem")
+
+        visit.tab("Data")
+        expect(page.get_by_role("row", name=MARKUP_STATION)).to_contain_text("30 h")
+        visit.tab("Sources")
+        expect(visit.text("3 at 00 UTC, +0 to +48 h")).to_be_visible()
+
+        visit.tab("Models")
+        chooser.set_input_files(home / "sent.safetensors")
+        expect(visit.text("Validation RMSE of sent")).to_be_visible()
+        (home / "dropped.safetensors").rename(home / "workspace/models/dropped.safetensors")
+        page.locator(".av-entry", has_text="dropped").click()
+        page.locator(".av-row", has_text="dropped").get_by_text("Add to the views").click()
+        visit.wait_for_state(models="WRF-Chem,dropped")
+        expect(page.locator(".MuiChip-root", has_text="dropped")).to_be_visible()
+        size = "[document.scrollingElement.scrollWidth, document.scrollingElement.scrollHeight]"
+        assert page.evaluate(size) == [1366, 768]
