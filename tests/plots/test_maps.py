@@ -73,8 +73,8 @@ def test_scales():
     assert errors.palette[len(errors.palette) // 2] == "#f9f9f7"
     assert errors.ticks == (-30, -15, 0, 15, 30)
     bands = Scale.banded("Index", "", [0, 35, 75, 500], ["#00e400", "#ffff00", "#ff7e00"])
-    colour_of = {value: bands.palette[int(value / 500 * 2000)] for value in (34.9, 35.1, 76)}
-    assert colour_of == {34.9: "#00e400", 35.1: "#ffff00", 76: "#ff7e00"}
+    colour_of = {value: bands.palette[int(value / 500 * 2000)] for value in (35, 35.3, 76)}
+    assert colour_of == {35: "#00e400", 35.3: "#ffff00", 76: "#ff7e00"}
     assert [round_limit(values) for values in ([0.7], [-130], [np.nan])] == [0.8, 160, 1]
 
 
