@@ -9,4 +9,6 @@ from bokeh.document import Document
 def to_bokeh(element: Any) -> Any:
     """A Bokeh model that belongs to no page yet. Call it inside `theme.drawing()`."""
     # Left to itself, HoloViews would take whichever browser's document is current just then.
-    return hv.Store.renderers["bokeh"].get_plot(element, doc=Document()).state
+    # It heeds `doc` only in its server mode.
+    renderer = hv.Store.renderers["bokeh"].instance(mode="server")
+    return renderer.get_plot(element, doc=Document()).state

@@ -134,16 +134,19 @@ class Jobs(param.Parameterized):
             except Exception as error:
                 self._fail(job, error)
 
-        document = self._document
-        if document is None:
+        if self._document is None:
             deliver()
             return
-
-        async def on_page(document: Document) -> None:
-            with set_curdoc(document), pn.io.hold(document):
-                deliver()
-
         self._page_ready.wait()
         if not job.stopped:
-            # A next-tick callback would be lost if it were added while the page holds its events.
-            self._loop.add_callback(self._context.with_locked_document, on_page)
+            self.on_page(deliver)
+
+    def on_page(self, action: Callable[[], Any]) -> None:
+        """From any thread, have `action` done on the served page's own."""
+
+        async def locked(document: Document) -> None:
+            with set_curdoc(document), pn.io.hold(document):
+                action()
+
+        # A next-tick callback would be lost if it were added while the page holds its events.
+        self._loop.add_callback(self._context.with_locked_document, locked)

@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import partial
 
 import panel as pn
-from bokeh.document import Document
-from panel.io.state import set_curdoc
 
 from aeroviz.cases.case import Case, open_case
 from aeroviz.core.errors import AeroVizError
@@ -21,8 +19,8 @@ SECONDS_BETWEEN_LOOKS = 5.0
 class Lookout:
     """Looks in a thread of its own, since a new file may take a while to read."""
 
-    def __init__(self, session: Session, document: Document) -> None:
-        self._session, self._document = session, document
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._sighted: Case | None = None
         self._looking = threading.Lock()
 
@@ -35,7 +33,7 @@ class Lookout:
             # Files that are half copied, or a recipe half edited, leave the present picture alone.
             with suppress(AeroVizError, OSError):
                 if case := self._changed(scene):
-                    self._document.add_next_tick_callback(partial(self._show, scene, case))
+                    self._session.jobs.on_page(partial(self._show, scene, case))
         finally:
             self._looking.release()
 
@@ -51,17 +49,16 @@ class Lookout:
         session = self._session
         if session.scene is None or session.scene.catalog is not shown.catalog:
             return
-        with set_curdoc(self._document):
-            session.reload()
-            if case.span.end > shown.case.span.end:
-                session.note(f"New observations, up to {time_label(case.span.end, case.timezone)}.")
-            elif case is not shown.case:
-                session.note("The case's files have changed, and are shown as they now are.")
+        session.reload()
+        if case.span.end > shown.case.span.end:
+            session.note(f"New observations, up to {time_label(case.span.end, case.timezone)}.")
+        elif case is not shown.case:
+            session.note("The case's files have changed, and are shown as they now are.")
 
 
 def action(session: Session) -> pn.Spacer:
     document = pn.state.curdoc
     if document is not None and document.session_context is not None:
         period = round(1000 * SECONDS_BETWEEN_LOOKS)
-        document.add_periodic_callback(Lookout(session, document).look, period)
+        document.add_periodic_callback(Lookout(session).look, period)
     return pn.Spacer(visible=False)

@@ -53,8 +53,9 @@ class WhatIfView(ForecastView):
         self._levers: dict[str, Lever] = {}
         self._taken: object = None
         self._area: Area | None = None
-        self._boxes: list[models.BoxAnnotation] = []
-        self._equipped: MapPlayer | None = None
+        self._box = models.BoxAnnotation(
+            fill_alpha=0, line_color=theme.LIGHT.accent, line_alpha=1, line_width=2, visible=False
+        )
         self.sliders = {
             name: pmui.IntSlider(
                 start=lever.lowest, end=lever.highest, step=lever.step, value=lever.unchanged,
@@ -97,23 +98,18 @@ class WhatIfView(ForecastView):
         super().activate()
 
     def show_card(self, card: Card, drawn: Drawn) -> None:
+        # Maps take their tools before they are sent to the browser.
+        if drawn.model is not None and "emissions" in self._levers:
+            self._let_draw(drawn.model)
         card.show(drawn)
-        if card.player is not None and card.player is not self._equipped:
-            self._equipped, self._boxes = card.player, []
-            for figure in card.player.figures if "emissions" in self._levers else []:
-                self._let_draw(figure)
-            self._show_draft()
 
-    def _let_draw(self, figure: Any) -> None:
-        box = models.BoxAnnotation(
-            fill_alpha=0, line_color=theme.LIGHT.accent, line_alpha=1, line_width=2, visible=False
-        )
-        tool = models.BoxSelectTool(renderers=[])
-        figure.center = [*figure.center, box]
-        figure.add_tools(tool)
-        figure.toolbar.active_drag = tool
-        figure.on_event(events.SelectionGeometry, self._drawn)
-        self._boxes.append(box)
+    def _let_draw(self, player: MapPlayer) -> None:
+        for figure in player.figures:
+            tool = models.BoxSelectTool(renderers=[])
+            figure.center.append(self._box)
+            figure.add_tools(tool)
+            figure.toolbar.active_drag = tool
+            figure.on_event(events.SelectionGeometry, self._drawn)
 
     def _drawn(self, event: Any) -> None:
         if event.final and event.geometry["type"] == "rect":
@@ -141,8 +137,7 @@ class WhatIfView(ForecastView):
             where = f'<div class="av-row">{markup.remark("In the drawn area.")}{clear}</div>'
         self._where.param.update(html=where, visible="emissions" in self._levers)
         edges = dict(zip(("left", "bottom", "right", "top"), self._area or (), strict=False))
-        for box in self._boxes:
-            box.update(visible=bool(edges), **edges)
+        self._box.update(visible=bool(edges), **edges)
         run = button("Run the model", "run", "av-button av-primary")
         self._buttons.html = (
             f'<div class="av-row">{run}{button("Reset", "reset", "av-link")}</div>'
