@@ -28,6 +28,7 @@ LEGEND = (
     f"○ Locked on: this run and every later one within {CLOSE_SHARE:.0%} of what was observed. "
     "✕ Flip-flop: a jump of more than that from the run before, reversing the last one."
 )
+_CROSS = {"bokeh": {"marker": "x", "line_width": 1.8}, "matplotlib": {"marker": "X"}}
 _MOST_HORIZONS_SHOWN = 4
 _MOST_START_TICKS = 7
 
@@ -134,6 +135,7 @@ def city_runs_figures(scene: Scene, city: str) -> list[Figure]:
             title=f"{name}: {_verdict(runs)}",
             draw=partial(_start_valid_element, runs, scale, scene.case.step, zone),
             data=runs,
+            caption=f"{title}. {LEGEND}",
             labels=(*scene.labels, *scene.model_labels(name)),
         )
         for name, runs in made.items()
@@ -218,7 +220,7 @@ def _start_valid_element(runs: xr.Dataset, scale: Scale, step: int, zone: str) -
     ]  # fmt: skip
     for flag, look in (
         ("locked_on", {"size": 4, "color": "#ffffff", "edge": theme.LIGHT.ink, "line_width": 0.8}),
-        ("flip_flop", {"size": 7, "color": theme.LIGHT.accent, "marker": "x", "line_width": 1.8}),
+        ("flip_flop", {"size": 7, "color": theme.LIGHT.accent} | _CROSS),
     ):
         row, column = np.nonzero(runs[flag].to_numpy())
         if len(row):

@@ -83,13 +83,15 @@ class Card(pn.viewable.Viewer):
             return self.figure
         return replace(self.figure, frame=self.player.frame, zoom=tuple(self.player.zoom))
 
-    def show(self, drawn: Drawn, *, labels: bool = True, key: bool = True) -> None:
-        """A view that gives the labels or the key once, for all its cards, turns them off."""
+    def show(
+        self, drawn: Drawn, *, labels: bool = True, key: bool = True, caption: bool = True
+    ) -> None:
+        """A view that gives the labels, key or caption once, for all its cards, turns them off."""
         figure = self.figure = drawn.figure
         self.head.html = _head(figure, labels)
         keyed = key and figure.key and figure.cells is None
         self._foot.html = (markup.key(figure.key) if keyed else "") + (
-            markup.remark(figure.caption) if figure.caption else ""
+            markup.remark(figure.caption) if caption and figure.caption else ""
         )
         if drawn.frames is not None:
             self._show_maps(drawn.frames, drawn.model, figure.frame)

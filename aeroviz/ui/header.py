@@ -107,20 +107,20 @@ class Header(pn.viewable.Viewer):
     def _choose_period(self, name: str) -> None:
         scene = self.session.scene
         if name != _OTHER_DATES:
-            self.state.param.update(period=name, start="")
+            self.state.param.update(period=name, start="", episodes_of="")
         elif scene is not None:
             first, last = scene.period.dates(scene.case.timezone)
             self._dates.param.update(value=f"{first}..{last}", visible=True)
 
     def _choose_dates(self, event: Any) -> None:
-        self.state.param.update(period=self._dates.value_input.strip(), start="")
+        self.state.param.update(period=self._dates.value_input.strip(), start="", episodes_of="")
 
     def _describe_species(self, scene: Scene) -> dict[str, Any]:
         options = {VARIABLES[name].label: name for name in scene.case.species}
         return {"options": options, "value": scene.species}
 
     def _choose_species(self, species: str) -> None:
-        self.state.param.update(species=species, models=[])
+        self.state.param.update(species=species, models=[], episode_threshold=0)
 
     def _describe_models(self, scene: Scene) -> dict[str, Any]:
         chips = {

@@ -88,9 +88,6 @@ class CityRunsView(View):
             raise AeroVizError("This case has no city.")
         return city_runs_figures(scene, city)
 
-    def remarks(self, scene: Scene) -> tuple[str, ...]:
-        return (LEGEND,)
-
     def compute(self, scene: Scene) -> Iterator[Result]:
         figures = self.make_figures(scene)
         yield self.drawn(scene, figures, LEGEND, "Click a cell to see that run's maps.")
@@ -103,7 +100,7 @@ class CityRunsView(View):
         drawn.model.xaxis.ticker.desired_num_ticks = 5
         if card.on_tap:
             drawn.model.update(name="start by valid", styles={"cursor": "pointer"})
-        card.show(drawn, labels=not card.on_tap)
+        card.show(drawn, labels=not card.on_tap, caption=False)
 
     def show(self, result: Any) -> None:
         super().show(result)
