@@ -15,8 +15,8 @@ _CHANNEL_BLOCK = 8
 class _Convolution(nn.Conv2d):
     """Over (sample, y, x, channel): a GPU joins and splits channels far faster as the last axis."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
-        super().__init__(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    def __init__(self, inputs: int, outputs: int, kernel: int, bias: bool = False) -> None:
+        super().__init__(inputs, outputs, kernel, padding=kernel // 2, bias=bias)
 
     def forward(self, fields: Tensor) -> Tensor:
         return super().forward(fields.movedim(-1, 1)).movedim(1, -1)
@@ -25,10 +25,10 @@ class _Convolution(nn.Conv2d):
 class SpatiotemporalCell(nn.Module):
     """PredRNN's cell. Memory C stays in its layer; memory M runs up the layers and on in time."""
 
-    def __init__(self, inputs: int, channels: int, kernel: int) -> None:
+    def __init__(self, inputs: int, channels: int, kernel: int, biases: bool) -> None:
         super().__init__()
-        self.temporal = _Convolution(inputs + channels, 4 * channels, kernel)
-        self.spatial = _Convolution(inputs + channels, 3 * channels, kernel)
+        self.temporal = _Convolution(inputs + channels, 4 * channels, kernel, biases)
+        self.spatial = _Convolution(inputs + channels, 3 * channels, kernel, biases)
         self.peephole = _Convolution(2 * channels, channels, kernel)
         self.mix = _Convolution(2 * channels, channels, 1)
         for convolution in (self.temporal, self.spatial, self.mix):
@@ -66,6 +66,7 @@ class PPN(nn.Module):
         history: int,
         leads: int,
         observes: bool = True,
+        biases: bool = False,
     ) -> None:
         super().__init__()
         self.species, self.scaling, self.local, self.transport = species, scaling, local, transport
@@ -74,9 +75,9 @@ class PPN(nn.Module):
         self.transport_width = _whole_blocks(len(transport))
         self.cells = nn.ModuleList(
             [
-                SpatiotemporalCell(self.local_width, channels, 1),
-                SpatiotemporalCell(channels + self.transport_width, channels, 3),
-                SpatiotemporalCell(channels, channels, 5),
+                SpatiotemporalCell(self.local_width, channels, 1, biases),
+                SpatiotemporalCell(channels + self.transport_width, channels, 3, biases),
+                SpatiotemporalCell(channels, channels, 5, biases),
             ]
         )
         self.head = nn.Linear(channels, 1)

@@ -142,7 +142,7 @@ class UNetArchitecture(Nowcast):
         return Recipe(
             steps=3000 if on_gpu else 300,
             batch=32 if on_gpu else 4,
-            crop=None if on_gpu else 64,
+            crop=None if on_gpu else OUTPUT_CELLS,
             validation_samples=512 if on_gpu else 32,
             accumulate=2,
             learning_rate=1e-3,

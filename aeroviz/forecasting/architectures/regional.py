@@ -35,6 +35,7 @@ class RegionalSettings(Record):
 
 class PPNSettings(RegionalSettings):
     channels: int | None = pydantic.Field(None, ge=1, le=512)  # None: 32 on a GPU, else 16
+    biases: bool = False  # in the gates, where PredRNN has none
 
 
 class TreeSettings(RegionalSettings):
@@ -163,6 +164,7 @@ class PPNArchitecture(Regional[PPNSettings]):
             history=settings.history,
             leads=len(design.leads),
             observes=self.observes,
+            biases=settings.biases,
         )
 
     def recipe(self, design: Design, on_gpu: bool) -> Recipe:
