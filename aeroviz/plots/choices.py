@@ -1,5 +1,7 @@
 """The analyst's choices in a scene, each with what stands in for it when none is made."""
 
+import calendar
+from collections.abc import Collection
 from datetime import date
 
 import pandas as pd
@@ -8,6 +10,7 @@ from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots.scales import Scale
 from aeroviz.plots.scene import Scene
+from aeroviz.verification.cities import city_labels
 from aeroviz.verification.episodes import default_rule
 from aeroviz.verification.indices import Index, case_index, index_named
 from aeroviz.verification.tables import PERSISTENCE
@@ -46,3 +49,30 @@ def map_scale(scene: Scene) -> Scale:
         [0, *edges, round(2 * edges[-1] - edges[-2], 1)],
         [category.colour for category in index.categories],
     )
+
+
+def filter_words(scene: Scene) -> dict[str, str]:
+    """A few words on each filter that is in force, by its field."""
+    selection, names = scene.selection, city_labels(scene.case)
+    first, last = selection.leads or (0, 0)
+    count = len(selection.stations)
+    texts = {
+        "daily": "Daily means",
+        "truth": f"Truth: {selection.truth}",
+        "leads": f"+{first} h" if first == last else f"+{first} to +{last} h",
+        "start_hours": ", ".join(f"{hour:02}" for hour in sorted(selection.start_hours)) + " UTC",
+        "months": ", ".join(calendar.month_abbr[month] for month in sorted(selection.months)),
+        "pollution_class": f"{selection.class_by.capitalize()} {selection.pollution_class}",
+        "cities": ", ".join(names.get(city) or city for city in selection.cities),
+        "groups": ", ".join(selection.groups),
+        "columns": "; ".join(f"{name}: {', '.join(values)}" for name, values in selection.columns),
+        "held_out": "Held out",
+        "stations": f"{count} station{'s' * (count != 1)}",
+    }
+    return {field: text for field, text in texts.items() if getattr(selection, field)}
+
+
+def filter_label(scene: Scene, used: Collection[str]) -> tuple[str, ...]:
+    """For a figure that leaves the page: those of the filters in force that it has `used`."""
+    words = [text for field, text in filter_words(scene).items() if field in used]
+    return (f"filter: {'; '.join(words)}",) if words else ()

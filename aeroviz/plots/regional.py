@@ -15,7 +15,7 @@ from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import score_cells
 from aeroviz.plots.skill import skill_element
-from aeroviz.plots.strokes import guide, model_lines, models_figure
+from aeroviz.plots.strokes import guide, model_dots, model_lines, models_figure
 from aeroviz.verification import papers
 from aeroviz.verification.cities import city_table
 from aeroviz.verification.comparison import Comparison
@@ -59,11 +59,15 @@ def error_shares_element(table: pd.DataFrame, colours: Mapping[str, str]) -> hv.
     seen = table.loc[table["share"] >= _VISIBLE_SHARE, "error"]
     tooltip = [("Error", f"@error ± 2.5 {CONCENTRATION_UNIT}"), ("Share", "@share{0.0}%")]
     top = 1.06 * points["share"].max()
+    is_open = table["error"].abs() == table["error"].max()
+    tails = points[is_open & (table["share"] >= _VISIBLE_SHARE)]
+    tails = tails.assign(x=tails["error"], y=tails["share"])
     large = [([side * papers.LARGE_ERROR] * 2, [0, top]) for side in (-1, 1)]
     layers = [
         guide(([0, 0], [0, top]), strong=True),
         guide(*large, dash="dashed"),
-        *model_lines(points, "error", "share", colours, tooltip),
+        *model_lines(points[~is_open], "error", "share", colours, tooltip),
+        *model_dots(tails, colours, [("Error beyond", "@error"), tooltip[1]], 8),
     ]
     return theme.chart(
         layers,
@@ -82,7 +86,7 @@ def class_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
         models_figure(
             scene,
             rows,
-            title=f"Errors where the {side} value is {name} {CONCENTRATION_UNIT}",
+            title=f"{side.capitalize()} {name} {CONCENTRATION_UNIT}: errors",
             draw=partial(error_shares_element, rows, scene.colours),
         )
         for name in CLASSES
@@ -94,7 +98,7 @@ def class_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
     )
     cells = score_cells(summary, ("n", "bias"))
     cells[f"Off by >{papers.LARGE_ERROR:g} (%)"] = (100 * summary["beyond_15"]).map(number)
-    caption = f"Bias in {CONCENTRATION_UNIT}. The curves use bins of 5, and their ends hold all "
+    caption = f"Bias in {CONCENTRATION_UNIT}. The curves use bins of 5, and a dot at either end holds all "
     caption += f"errors beyond ±{table['error'].max():g}. " + OBSERVED_CLASS * (side == "observed")
     return [
         *figures,

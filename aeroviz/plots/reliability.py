@@ -21,6 +21,7 @@ from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.probability import BAND, probability_scores, reliability
 
 _NOMINAL = 100 * (BAND[1] - BAND[0])
+_LEAST_JOINED = 30
 
 
 def reliability_element(table: pd.DataFrame, colours: Mapping[str, str]) -> hv.Overlay:
@@ -33,7 +34,8 @@ def reliability_element(table: pd.DataFrame, colours: Mapping[str, str]) -> hv.O
     layers = [guide(([0, 100], [0, 100]), strong=True, dash="dashed")]
     for name, rows in points.groupby("model", sort=False):
         colour, label = colours[str(name)], theme.no_mathematics(str(name))
-        line = hv.Curve((rows["x"], rows["y"]), label=label)
+        firm = rows[rows["n"] >= _LEAST_JOINED]
+        line = hv.Curve((firm["x"], firm["y"]), label=label)
         dots = hv.Scatter(*columns_of(rows, "x", "y", [*tooltip, ("", "@size")]))
         look = {"edge": theme.shade().surface, "size": hv.dim("size"), "hover": tooltip}
         layers += [
@@ -85,7 +87,8 @@ def probability_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
             bins,
             title=f"Reliability of the chance {above}",
             draw=partial(reliability_element, bins, colours),
-            caption="On the diagonal, a chance means what it says. Larger dots hold more pairs.",
+            caption="On the diagonal, a chance means what it says. Larger dots hold more pairs; "
+            f"those with fewer than {_LEAST_JOINED} are not joined.",
         ),
         models_figure(
             scene,

@@ -1,5 +1,6 @@
 """The scorecard: each model's gain over a baseline, slice by slice, as tiles."""
 
+import math
 from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
@@ -38,7 +39,7 @@ _LEAST_ACROSS, _MOST_ACROSS = 8, 14
 _DEEPEST_GAIN = 50  # percent; larger gains share its tint
 _CAPTION = (
     "Percent by which RMSE is below the baseline's, with its paired 95% interval; tinted only "
-    "where that excludes zero, as one cell in twenty would by chance."
+    "where that excludes zero, which chance alone does one time in twenty."
 )
 
 
@@ -58,9 +59,10 @@ class ScorecardFigure(Figure):
         }
         cities = self.columns["slice"] == "city"
         parts = [self.columns[~cities], self.columns[cities]]
-        across = int(np.clip(len(parts[0]), _LEAST_ACROSS, _MOST_ACROSS))
-        if across < len(parts[1]) <= _MOST_ACROSS:
-            across = len(parts[1])
+        # As few rows of cities as will fit, evenly filled.
+        city_rows = math.ceil(len(parts[1]) / _MOST_ACROSS) or 1
+        across = max(len(parts[0]), math.ceil(len(parts[1]) / city_rows), _LEAST_ACROSS)
+        across = min(across, _MOST_ACROSS)
         blocks = [part[at : at + across] for part in parts for at in range(0, len(part), across)]
         tables = "".join(self._block(block, across, tiles) for block in blocks)
         sentence = f"<p>{escape(self.sentence)}</p>"

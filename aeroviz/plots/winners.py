@@ -48,6 +48,7 @@ def winners_element(
         ("Margin", "@margin{0.0}% over @next"),
     ]
     smallest = 7 if len(won) <= 300 and cells is None else 4
+    edge = theme.shade().surface if cells is None else theme.shade().ink
     for name, rows in won.groupby("winner"):
         size = smallest * (1 + 1.6 * np.sqrt(np.minimum(rows["margin"] / _WIDE_MARGIN, 1)))
         columns = {
@@ -56,7 +57,7 @@ def winners_element(
             "margin": rows["margin"], "next": rows["runner_up"],
         }  # fmt: skip
         points = hv.Points(tuple(map(np.asarray, columns.values())), [LON, LAT], list(columns)[2:])
-        look = {"edge": theme.shade().surface, "line_width": 0.8, "alpha": 0.9}
+        look = {"edge": edge, "line_width": 0.8, "alpha": 0.9}
         layers.append(
             theme.style(
                 points, color=colours[str(name)], size=hv.dim("size"), hover=tooltip, **look
@@ -117,7 +118,7 @@ def _by_cell(
     decided = second > first
     winner = np.nan_to_num(errors, nan=np.inf).argmin(axis=0)
     margin = 100 * (1 - first / np.where(decided, second, np.nan))
-    opacity = np.where(decided, 50 + 170 * np.minimum(margin / _WIDE_MARGIN, 1), 0)
+    opacity = np.where(decided, 35 + 115 * np.minimum(margin / _WIDE_MARGIN, 1), 0)
     colours = np.array([rgb(scene.colours[name]) for name in rivals])[winner]
     area = scene.case.grid.cell_area
     shares = (

@@ -9,6 +9,7 @@ import panel as pn
 from bokeh.events import Tap
 
 from aeroviz.plots import markup
+from aeroviz.plots.choices import filter_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.player import Frames, MapPlayer
 from aeroviz.ui.formats import formats_for
@@ -151,6 +152,9 @@ class Card(pn.viewable.Viewer):
 
 
 def save_figure(session: Session, figure: Figure, label: str) -> None:
+    if session.scene is not None and session.shell.view is not None:
+        filtered = filter_label(session.scene, session.shell.view.depends)
+        figure = replace(figure, labels=figure.labels + filtered)
     if chosen := formats_for(figure).get(label):
         session.download(figure.file_stem + chosen.suffix, lambda: chosen.write(figure))
 

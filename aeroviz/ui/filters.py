@@ -1,4 +1,4 @@
-"""What the filter offers for a case, what a pick does, and the chips that say what is chosen."""
+"""What the filter offers for a case, and what a pick does."""
 
 import calendar
 import json
@@ -13,7 +13,6 @@ from aeroviz.cases.periods import to_local
 from aeroviz.plots.cities import city_titles
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.state import SELECTION, State
-from aeroviz.verification.cities import city_labels
 from aeroviz.verification.selection import CLASSES, column_labels
 
 CLEAR = "clear"
@@ -122,24 +121,3 @@ def _html(scene: Scene, choices: Choices) -> str:
         f'<select class="av-button" aria-label="Add"><option hidden>Add…</option>{options}</select>'
     )
     return add * bool(options) + buttons
-
-
-def chips(scene: Scene) -> dict[str, str]:
-    """A few words on each filter that is in force, by its field."""
-    selection, names = scene.selection, city_labels(scene.case)
-    first, last = selection.leads or (0, 0)
-    count = len(selection.stations)
-    texts = {
-        "daily": "Daily means",
-        "truth": f"Truth: {selection.truth}",
-        "leads": f"+{first} h" if first == last else f"+{first} to +{last} h",
-        "start_hours": ", ".join(f"{hour:02}" for hour in sorted(selection.start_hours)) + " UTC",
-        "months": ", ".join(calendar.month_abbr[month] for month in sorted(selection.months)),
-        "pollution_class": f"{selection.class_by.capitalize()} {selection.pollution_class}",
-        "cities": ", ".join(names.get(city) or city for city in selection.cities),
-        "groups": ", ".join(selection.groups),
-        "columns": "; ".join(f"{name}: {', '.join(values)}" for name, values in selection.columns),
-        "held_out": "Held out",
-        "stations": f"{count} station{'s' * (count != 1)}",
-    }
-    return {field: text for field, text in texts.items() if getattr(selection, field)}

@@ -9,6 +9,7 @@ import panel as pn
 
 from aeroviz.core.progress import Cancelled
 from aeroviz.plots import markup
+from aeroviz.plots.choices import filter_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.card import Card, Drawn
@@ -205,7 +206,8 @@ class ScoredView(View):
     def remarks(self, scene: Scene, comparison: Comparison | None = None) -> tuple[str, ...]:
         scene, comparison = self.as_scored(scene), comparison or scene.comparison
         described = sample(comparison, scene.selection, by=self.by).describe()
-        return (described, *comparison.messages(scene.selection, by=self.by))
+        filtered = (f"With the {label}." for label in filter_label(scene, self.depends))
+        return (described, *filtered, *comparison.messages(scene.selection, by=self.by))
 
 
 # What is on show no longer matches the controls; quick work is over before this is seen.

@@ -7,6 +7,7 @@ from typing import Any
 import panel as pn
 
 from aeroviz.plots import markup
+from aeroviz.plots.choices import filter_words
 from aeroviz.plots.picker import StationPicker
 from aeroviz.plots.scene import Scene
 from aeroviz.ui import filters
@@ -19,11 +20,12 @@ PLACE = "tabs"
 _STYLESHEETS = [files("aeroviz.ui").joinpath("filter.css").read_text(encoding="utf-8")]
 _TOGGLE = "toggle"
 _MOST_CHIPS = 3
+_YIELDS = {"flex": "0 1 auto", "min-width": "0"}  # Chips narrow before the tabs would.
 _PANEL = {
     "position": "fixed", "top": "162px", "right": "12px", "z-index": "21", "gap": "16px",
     "width": "min(860px, 100vw - 24px)", "height": "min(440px, 100vh - 174px)",
     "padding": "14px 16px", "border-radius": "10px", "background": "var(--av-surface)",
-    "box-shadow": "0 0 0 1px var(--av-rule), 0 10px 36px #0005",
+    "box-shadow": "0 0 0 1px color-mix(in srgb, var(--av-muted) 50%, transparent), 0 10px 36px #0006",
 }  # fmt: skip
 
 
@@ -34,7 +36,9 @@ class Filter(pn.viewable.Viewer):
         self.is_open = False
         self.picker: StationPicker | None = None
         self._picker_for: object = None
-        self.strip = Markup(on_pick=self.pick, stylesheets=_STYLESHEETS, align="center")
+        self.strip = Markup(
+            on_pick=self.pick, stylesheets=_STYLESHEETS, align="center", styles=_YIELDS
+        )
         self.form = Markup(on_pick=self.pick, stylesheets=_STYLESHEETS, sizing_mode="stretch_width")
         self._map = pn.Column(sizing_mode="stretch_both", margin=0)
         self._panel = pn.Row(margin=0, styles=_PANEL, visible=False)
@@ -42,7 +46,7 @@ class Filter(pn.viewable.Viewer):
         self._follow()
 
     def __panel__(self) -> pn.Row:
-        return pn.Row(self.strip, self._panel, margin=0, align="center", styles={"min-width": "0"})
+        return pn.Row(self.strip, self._panel, margin=0, align="center", styles=_YIELDS)
 
     def pick(self, pick: str) -> None:
         if pick == _TOGGLE:
@@ -58,7 +62,7 @@ class Filter(pn.viewable.Viewer):
         self._panel.visible = self.is_open and self.strip.visible
         if scene is None or view is None:
             return
-        self.strip.html = self._strip(filters.chips(scene), view.depends)
+        self.strip.html = self._strip(filter_words(scene), view.depends)
         if self.is_open:
             self._fill(scene)
 
