@@ -2,11 +2,19 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from aeroviz.cli import main
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+# No test may depend on how busy the machine is.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 

@@ -33,8 +33,18 @@ class Folders:
         return path
 
     def members(self, folder: Path) -> list[Path]:
-        """What a folder offers, by name."""
-        return sorted(filter(self.allows, self.require(folder).iterdir()))
+        """What can be read in a folder: its folders and then its files, by name."""
+        if not os.access(self.require(folder), os.R_OK | os.X_OK) or not folder.is_dir():
+            return []
+        with os.scandir(folder) as entries:
+            found = [
+                (not entry.is_dir(), entry.name)
+                for entry in entries
+                if not entry.name.startswith(".")
+                and (not entry.is_symlink() or self.allows(Path(entry.path)))
+                and os.access(entry.path, os.R_OK)
+            ]
+        return [folder / name for _, name in sorted(found)]
 
     def _holds(self, path: Path) -> bool:
         # This refuses `..` along with hidden names.

@@ -24,7 +24,7 @@ from aeroviz.plots.timeline import tick_text
 
 # What is missing has nearly the colour of the page.
 _LIGHT_RAMP = ("#fff8e8", "#fde3b4", "#cfe0c3", "#8cc3cd", "#3b82b8")
-_DARK_RAMP = ("#242b35", "#4a4636", "#47635f", "#427f9c", "#62a9dc")
+_DARK_RAMP = ("#242b35", "#4a4636", "#3f5a58", "#376f8c", "#4a90c6")
 # A screen has about this many pixels for the rows, and one that got none would hide its gaps.
 _MOST_ROWS = 220
 _MOST_TICKS = 14
@@ -197,7 +197,10 @@ def _rows(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     sites = scene.case.sites
     latitude = sites.groupby("city")["lat"].transform("mean")
     order = np.lexsort((-sites["lat"], pd.factorize(sites["city"])[0], -latitude))
-    return site_labels(sites).to_numpy(), sites["city_en"].to_numpy(object), order
+    # Many cities have a station called no more than "monitoring station".
+    names = site_labels(sites)
+    names = names.where(sites["city"] == sites["name"], names + ", " + sites["city_en"])
+    return names.to_numpy(object), sites["city_en"].to_numpy(object), order
 
 
 def _group_ticks(groups: np.ndarray) -> list[tuple[float, str]]:

@@ -44,10 +44,9 @@ class FilePicker:
         self._changed()
 
     def show(self) -> None:
-        if self._at is not None and not self._at.is_dir():
+        if self._at is not None and not self.folders.allows(self._at):
             self._at = None
         members = self.folders.members(self._at) if self._at else list(self.folders.roots)
-        members.sort(key=Path.is_file)
         rows = "".join(self._row(path) for path in members[:MOST_LISTED] if path.exists())
         if (more := len(members) - MOST_LISTED) > 0:
             rows += markup.remark(f"And {more:,} more. Tick the folder to take them all.")

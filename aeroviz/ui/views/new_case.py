@@ -46,8 +46,8 @@ class NewCaseView(View):
         self.case_name = _USUAL_NAME
         self.draft: Draft | None = None
         self._drafted: Choice | None = None  # what `draft` was made from
-        self._shade, self._more = self.state.theme, False
-        self.actions = actions = {
+        self._shade, self._more, self._is_saving = self.state.theme, False, False
+        actions = {
             "answer": lambda said: self.answer(said["item"], said["value"]),
             "name": lambda said: self.rename(said["value"]),
             "forget": lambda said: self._forget(said["item"]),
@@ -103,16 +103,25 @@ class NewCaseView(View):
         self._show_recipe()
 
     def save(self) -> None:
+        if self._is_saving:  # A double click.
+            return
         name, choice = self.case_name, self._choice()
         draft = self.draft if choice == self._drafted else None
+
+        def failed(error: BaseException) -> None:
+            self._is_saving = False
+            self._show_recipe(cause_of(error))
+
+        self._is_saving = True
         self.session.jobs.run(
             "save case",
             lambda: self.gathering.save(draft or self.gathering.draft(choice), name),
             lambda _: self._open(name),
-            lambda error: self._show_recipe(cause_of(error)),
+            failed,
         )
 
     def _open(self, name: str) -> None:
+        self._is_saving = False
         self.picker.picked, self.answers, self.case_name = [], {"species": "pm25"}, _USUAL_NAME
         self._look()
         state = self.state
@@ -183,18 +192,14 @@ class NewCaseView(View):
             f"{'' if draft else ' disabled'}>Save and open</button>"
         )
         if draft is None:
+            self.session.jobs.drop("recipe")
             self._recipe.html = markup.remark("The recipe appears here once the files are read.")
             return
-        # The file repeats the notes as comments.
-        lines = "\n".join(
-            f"<i>{escape(line)}</i>" if line.startswith("#") else escape(line)
-            for line in self.gathering.recipe(replace(draft, notes=[]), name).splitlines()
-        )
-        self._recipe.html = (
-            (subheading("To check") + bullets(draft.notes) if draft.notes else "")
-            + subheading("To be saved")
-            + markup.remark(f"As data/{name}/case.toml, which you can edit later.")
-            + f'<pre class="av-recipe">{lines}</pre>'
+        # Finding patterns for many files takes a while. The notes are listed apart here.
+        self.session.jobs.run(
+            "recipe",
+            lambda: self.gathering.recipe(replace(draft, notes=[]), name),
+            lambda text: self._recipe.param.update(html=_recipe_html(text, name, draft.notes)),
         )
 
     def _form(self) -> str:
@@ -243,3 +248,16 @@ class NewCaseView(View):
 
     def _refuse(self, cause: str) -> None:
         self._refusal.html = verdict(cause, good=False)
+
+
+def _recipe_html(text: str, name: str, notes: list[str]) -> str:
+    lines = "".join(
+        f"<i>{escape(line)}</i>" if line.startswith("#") else f"<span>{escape(line)} </span>"
+        for line in text.splitlines()
+    )
+    return (
+        (subheading("To check") + bullets(notes) if notes else "")
+        + subheading("To be saved")
+        + markup.remark(f"As data/{name}/case.toml, which you can edit later.")
+        + f'<pre class="av-recipe">{lines}</pre>'
+    )
