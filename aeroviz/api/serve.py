@@ -8,9 +8,10 @@ from typing import Any
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.external import Predictions
-from aeroviz.ui.app import free_port, start_server
+from aeroviz.ui.access import LOOPBACK, Access
 from aeroviz.ui.desktop import run_in_window
 from aeroviz.ui.resolve import Library
+from aeroviz.ui.server import free_port, start_server
 
 
 def serve(
@@ -22,15 +23,24 @@ def serve(
     threaded: bool = False,
     desktop: bool = False,
     data_folders: Iterable[str | Path] = (),
+    address: str = LOOPBACK,
+    origins: Iterable[str] = (),
+    users: str | Path | None = None,
 ) -> Any:
-    """Serve the app on this computer alone, until it is interrupted.
+    """Serve the app, by default on this computer alone, until it is interrupted.
 
     `predictions` adds your own models by name: each a DataArray, a NetCDF file, a function, or
     `Predictions`, which also takes the period that it was trained on. With `threaded`, as in a
     notebook, this returns at once, and the result's `stop()` ends the server. With `desktop`, the
     app has a window of its own, and closing that ends it. "New case" offers the files of the
     workspace and of `data_folders`, and no others.
+
+    Another `address`, or `origins` (the URLs that people open, as behind a proxy), needs a login:
+    the environment's AEROVIZ_PASSWORD, or `users`, a TOML file of passwords by name.
     """
+    access = Access.of(address, [origins] if isinstance(origins, str) else origins, users)
+    if desktop and (access.address != LOOPBACK or access.named):
+        raise AeroVizError("--desktop is for this computer: leave out --address and --origin")
     for name, given in (predictions or {}).items():
         source = given.source if isinstance(given, Predictions) else given
         if isinstance(source, str | Path) and not Path(source).exists():
@@ -40,7 +50,8 @@ def serve(
     for folder in folders:
         if not folder.is_dir():
             raise AeroVizError(f"{folder}: there is no such data folder")
-    start = partial(start_server, Library(Workspace.at(workspace), predictions or {}, folders))
+    library = Library(Workspace.at(workspace), predictions or {}, folders)
+    start = partial(start_server, library, access)
     if desktop:
         port = free_port(port)
         return run_in_window(partial(start, port=port, browser=False, threaded=True), port)

@@ -17,6 +17,21 @@ def command(
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder whose files New case may use. Repeatable."),
     ] = None,
+    address: Annotated[
+        str, typer.Option(metavar="IP", help="Where to listen. Any but loopback needs a login.")
+    ] = "127.0.0.1",
+    origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="What people open, as behind a proxy. Repeatable."),
+    ] = None,
+    users: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help='Ask for a login, from lines of name = "password". '
+            "Or set AEROVIZ_PASSWORD, for one that all share.",
+        ),
+    ] = None,
     predictions: PredictionsOption = None,
     trained_on: TrainedOnOption = None,
     workspace: WorkspaceOption = Path(),
@@ -32,4 +47,7 @@ def command(
         desktop=desktop,
         predictions=given,
         data_folders=data_folder or (),
+        address=address,
+        origins=origin or (),
+        users=users,
     )

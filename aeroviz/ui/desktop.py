@@ -13,7 +13,7 @@ from typing import Any
 from aeroviz.core.errors import AeroVizError, import_extra
 from aeroviz.core.files import atomic
 from aeroviz.plots.theme import LIGHT
-from aeroviz.ui.app import LOOPBACK
+from aeroviz.ui.access import LOOPBACK
 
 _SECONDS_TO_START = 60
 
@@ -53,6 +53,7 @@ def run_in_window(start_server: Callable[[], Any], port: int) -> None:
         raise AeroVizError(f"no window can be opened ({error}); leave out --desktop") from error
     finally:
         server.stop()
+        server.join()
 
 
 def _wait_for(port: int) -> None:

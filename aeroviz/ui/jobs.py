@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,6 +19,10 @@ from aeroviz.core.progress import Cancelled, reporting
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_REPORTS = 0.3
+# Running or waiting. A browser that is opening a page has about four.
+MOST_JOBS_A_BROWSER = 32
+MOST_JOBS_A_SERVER = 256
+_places = threading.BoundedSemaphore(MOST_JOBS_A_SERVER)
 
 
 def cause_of(error: BaseException) -> str:
@@ -70,6 +75,9 @@ class Jobs(param.Parameterized):
         """`done` gets the result on the page's thread: each one, if `work` is a generator."""
         self.drop(slot)
         job = _Job(slot, work, done, failed or (lambda error: self._on_error(cause_of(error))))
+        if refusal := self._take_a_place():
+            job.failed(AeroVizError(f"{refusal}, which is the limit. Try again in a moment."))
+            return
         self._wanted[slot] = job
         self.busy = True
         turn = self._turns.setdefault(slot, threading.Lock())
@@ -77,6 +85,14 @@ class Jobs(param.Parameterized):
             self._perform(job)
         else:
             threading.Thread(target=self._in_turn, args=(job, turn), daemon=True).start()
+
+    def _take_a_place(self) -> str | None:
+        """Or say why there is none."""
+        if len(self._wanted) >= MOST_JOBS_A_BROWSER:
+            return f"This page has {MOST_JOBS_A_BROWSER} jobs under way"
+        if self._document is not None and not _places.acquire(blocking=False):
+            return f"The server has {MOST_JOBS_A_SERVER} jobs under way"
+        return None
 
     def drop(self, slot: str) -> bool:
         """Stop a slot's job without a word; says whether it had one."""
@@ -97,7 +113,14 @@ class Jobs(param.Parameterized):
         self._page_ready.set()
 
     def _in_turn(self, job: _Job, turn: threading.Lock) -> None:
-        with turn, reporting(partial(self._report, job)):
+        with ExitStack() as held:
+            held.callback(_places.release)
+            # A job that is replaced while it waits gives up its place at once.
+            while not job.stopped:
+                if turn.acquire(timeout=_SECONDS_BETWEEN_REPORTS):
+                    held.callback(turn.release)
+                    held.enter_context(reporting(partial(self._report, job)))
+                    break
             if not job.stopped:
                 self._perform(job)
 

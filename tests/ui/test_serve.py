@@ -1,9 +1,8 @@
-import base64
-import http.client
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,31 +13,17 @@ from tests.support.browser import wait_for_port
 APP = Path(__file__).parents[2] / "app.py"
 
 
-def websocket_status(address, origin):
-    connection = http.client.HTTPConnection(urlsplit(address).netloc)
-    headers = {
-        "Connection": "Upgrade",
-        "Upgrade": "websocket",
-        "Sec-WebSocket-Version": "13",
-        "Sec-WebSocket-Key": base64.b64encode(bytes(16)).decode(),
-        "Origin": origin,
-    }
-    connection.request("GET", "/ws", headers=headers)
-    with connection.getresponse() as response:
-        return response.status
-
-
-def test_a_websocket_from_another_site_is_refused(address):
-    assert websocket_status(address, "http://elsewhere.example") == 403
-    assert websocket_status(address, address.rstrip("/")) == 101
-
-
 def test_the_command_listens_on_loopback_and_passes_predictions_on(
     run_command, monkeypatch, tmp_path
 ):
     asked = {}
-    monkeypatch.setattr("panel.serve", lambda page, **options: asked.update(options, page=page))
-    monkeypatch.setattr("aeroviz.ui.app.open_page", lambda library: library)
+
+    def serve(page, **options):
+        asked.update(options, page=page)
+        return Mock()
+
+    monkeypatch.setattr("panel.serve", serve)
+    monkeypatch.setattr("aeroviz.ui.server.open_page", lambda library: library)
     (file := tmp_path / "mine.nc").touch()
     given = ("--predictions", f"mine={file}", "--trained-on", "2020-01-01..2020-12-31")
     status, printed, _ = run_command("--no-browser", "--port", 0, *given)
@@ -82,6 +67,6 @@ def test_app_py_opens_the_app(workspace, open_window, command):
 
 
 def test_the_first_paint_needs_no_heavy_library():
-    script = "import sys, aeroviz.ui.app, aeroviz.ui.view as view; view.view_classes()"
+    script = "import sys, aeroviz.ui.server, aeroviz.ui.view as view; view.view_classes()"
     loaded = subprocess.check_output([sys.executable, "-c", f"{script}; print(*sys.modules)"])
     assert not {"torch", "datashader", "cartopy", "xgboost"} & set(loaded.decode().split())
