@@ -23,9 +23,12 @@ from aeroviz.verification.tables import LEAST_SHARE, PERSISTENCE, Plan, Table, p
 
 Result = TypeVar("Result")
 By = str | Sequence[str]
+Reducer = Callable[[Pairs], Any]
 
+NOT_YET = "No forecast has been scored yet."
 _SECONDS_BETWEEN_PARTIALS = 1.5
 _RESULTS_KEPT = 8
+_SMALL_RESULTS_KEPT = 64
 _PLANS_KEPT = 32
 
 
@@ -59,7 +62,8 @@ class Comparison:
         self._filled = [0]  # shared with every view of this comparison
         self._limit: int | None = None
         self._plans = lru_cache(_PLANS_KEPT)(partial(plan, self.source))
-        self._results: dict[Hashable, Any] = {}
+        self._results: dict[bool, dict[Hashable, Any]] = {False: {}, True: {}}  # by smallness
+        self._complete: set[tuple[Place, bool]] = set()
 
     @property
     def simulated(self) -> bool:
@@ -71,6 +75,9 @@ class Comparison:
             return
         place, chunks = self._place(selection, ()), self.source.chunks
         daily = selection.daily or self.case.daily
+        if (place, daily) in self._complete:
+            yield len(chunks), len(chunks)
+            return
         layout, shares = self.source.layout(daily), np.zeros((len(self.cards), 2))
         usable = {name: layout.usable(name) for name in self.cards}
 
@@ -85,8 +92,10 @@ class Comparison:
 
         for done, counts in enumerate(self.source.each_chunk_here(make, chunks), start=1):
             shares += counts
-            if done == len(chunks) and (shares[:, 0] < LEAST_SHARE * shares[:, 1]).any():
-                self.regroup()
+            if done == len(chunks):
+                if (shares[:, 0] < LEAST_SHARE * shares[:, 1]).any():
+                    self.regroup()
+                self._complete.add((place, daily))
             self._filled[0] = max(self._filled[0], done)
             yield done, len(chunks)
 
@@ -94,7 +103,8 @@ class Comparison:
         """Forms the tables anew from the values that the models give, not those they declare."""
         changed = self.source.survey_all()
         self._plans.cache_clear()
-        self._results.clear()
+        for results in self._results.values():
+            results.clear()
         return changed
 
     def so_far(self) -> "Comparison":
@@ -141,38 +151,66 @@ class Comparison:
 
     def each_chunk(self, query: Query, work: Callable[[Pairs], Result]) -> Iterator[Result]:
         """`work` on the pairs of each chunk in turn, on the cluster if there is one."""
-        chunks = [c for c in self.source.chunks[: self._limit] if query.table.rows[c].any()]
-        if not chunks:
-            raise NoPairs("No forecast has been scored yet.")
+        chunks = self._chunks(query)
         return self.source.each_chunk(lambda source, at: work(query.pairs(source, at)), chunks)
 
     def add_up(
         self,
         query: Query,
-        *reducers: Callable[[Pairs], Any],
+        *reducers: Reducer,
         partial: Callable[[list[Any]], None] | None = None,
     ) -> list[Any]:
         """Each reducer's results, summed over the chunks, all from one pass."""
-        results = self.each_chunk(query, lambda pairs: [reduce(pairs) for reduce in reducers])
-        totals = next(results)
+        (totals,) = self.add_up_together(
+            [(query, reducers)], partial and (lambda so_far: partial(so_far[0]))
+        )
+        return totals
+
+    def add_up_together(
+        self,
+        jobs: Sequence[tuple[Query, Sequence[Reducer]]],
+        partial: Callable[[list[list[Any]]], None] | None = None,
+    ) -> list[list[Any]]:
+        """`add_up` for several queries in one pass. One that has no rows yet gets no totals."""
+
+        def reduce(source: Source, chunk: slice) -> list[list[Any]]:
+            def job(query: Query, reducers: Sequence[Reducer]) -> list[Any]:
+                pairs = query.pairs(source, chunk)
+                return [reducer(pairs) for reducer in reducers]
+
+            with source.kept.holding():
+                return [job(*each) if each[0].table.rows[chunk].any() else [] for each in jobs]
+
+        totals: list[list[Any]] = [[] for _ in jobs]
         shown = time.monotonic()
-        for parts in results:
-            for position, part in enumerate(parts):
-                totals[position] += part
+        for result in self.source.each_chunk(reduce, self._chunks(*(job[0] for job in jobs))):
+            for own, parts in zip(totals, result, strict=True):
+                if not own:
+                    own += parts
+                    continue
+                for position, part in enumerate(parts):
+                    own[position] += part
             if partial and time.monotonic() - shown > _SECONDS_BETWEEN_PARTIALS:
                 partial(totals)
                 shown = time.monotonic()
         return totals
 
-    def remembered(self, key: Hashable, make: Callable[[], Result]) -> Result:
-        """A result that is slow to make and soon asked for again."""
-        key = (key, self._limit)
-        result = self._results.pop(key, None)
+    def _chunks(self, *queries: Query) -> list[slice]:
+        rows = np.any([query.table.rows.any(axis=1) for query in queries], axis=0)
+        chunks = [chunk for chunk in self.source.chunks[: self._limit] if rows[chunk].any()]
+        if not chunks:
+            raise NoPairs(NOT_YET)
+        return chunks
+
+    def remembered(self, key: Hashable, make: Callable[[], Result], small: bool = False) -> Result:
+        """A result that is slow to make and soon asked for again. More `small` ones are kept."""
+        key, results = (key, self._limit), self._results[small]
+        result = results.pop(key, None)
         if result is None:
             result = make()
-        self._results[key] = result
-        for oldest in list(self._results)[:-_RESULTS_KEPT]:
-            self._results.pop(oldest, None)
+        results[key] = result
+        for oldest in list(results)[: -(_SMALL_RESULTS_KEPT if small else _RESULTS_KEPT)]:
+            results.pop(oldest, None)
         return result
 
     def starts_done(self) -> np.ndarray:

@@ -51,7 +51,9 @@ class Sample:
 
 def sample(comparison: Comparison, selection: Selection = ALL, by: By = ()) -> Sample:
     query = comparison.query(selection, by)
-    (counts,) = comparison.add_up(query, counter(query.table))
+    (counts,) = comparison.remembered(
+        ("sample", query.table), lambda: comparison.add_up(query, counter(query.table)), small=True
+    )
     return sample_from(comparison, query.table, counts)
 
 

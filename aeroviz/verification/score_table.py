@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
-from aeroviz.verification.comparison import By, Comparison, NoPairs
+from aeroviz.verification.comparison import NOT_YET, By, Comparison, NoPairs, Reducer
 from aeroviz.verification.days import local_clock
 from aeroviz.verification.intervals import TOO_SHORT, ratio_interval
 from aeroviz.verification.pairs import Query
 from aeroviz.verification.sample import counter, sample_from
 from aeroviz.verification.scores import DEFAULT, SCORES, Means, terms_for
 from aeroviz.verification.selection import ALL, Selection
-from aeroviz.verification.slices import Split, check_slices, split
+from aeroviz.verification.slices import Split, as_names, check_slices, split
 from aeroviz.verification.sums import Tally
 from aeroviz.verification.tables import PERSISTENCE
 
@@ -25,6 +26,7 @@ NO_PAIRS = "No observation pairs with a forecast of every model in this selectio
 MOST_SUMS = 60_000_000
 # Up to this many pairs, double precision costs nothing that anyone notices.
 _FEW_PAIRS = 2_000_000
+_FEW_GROUPS = 3000
 _ROUNDING = {np.float32: 1e-6, np.float64: 1e-12}
 _DAILY_TERMS = ("n", "ee", "baseline ee", "|e|", "baseline |e|")
 
@@ -41,7 +43,11 @@ def score_table(
 ) -> pd.DataFrame:
     """A row for each model and slice that has pairs. `attrs["notes"]` says what to know."""
     query, groups = sliced(comparison, selection, by)
-    return score_query(comparison, query, groups, scores, baseline, threshold, intervals)
+    return comparison.remembered(
+        ("scores", query.table, as_names(by), tuple(scores), baseline, threshold, intervals),
+        lambda: score_query(comparison, query, groups, scores, baseline, threshold, intervals),
+        small=math.prod(groups.shape) <= _FEW_GROUPS,
+    ).copy()
 
 
 def score_query(
@@ -55,6 +61,29 @@ def score_query(
     counted: bool = False,
 ) -> pd.DataFrame:
     """With `counted`, the same pass also leaves the sample in `attrs["sample"]`."""
+    made = scoring(comparison, query, groups, scores, baseline, threshold, intervals, counted)
+    return made.finish(comparison.add_up(query, *made.reducers))
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A table before its pass over the pairs, which it may share with other tables."""
+
+    query: Query
+    reducers: Sequence[Reducer]
+    finish: Callable[[list[Any]], pd.DataFrame]  # takes the reducers' totals
+
+
+def scoring(
+    comparison: Comparison,
+    query: Query,
+    groups: Split,
+    scores: Sequence[str],
+    baseline: str = PERSISTENCE,
+    threshold: float | None = None,
+    intervals: bool = False,
+    counted: bool = False,
+) -> Scoring:
     names = list(dict.fromkeys([*scores, *(["gain"] if intervals else [])]))
     terms = terms_for(names)
     check_threshold(threshold, [name for name in names if SCORES[name].needs_threshold])
@@ -74,28 +103,35 @@ def score_query(
     by_day = _by_start_day(comparison, query, tally) if intervals else None
     if intervals and by_day is None:
         notes.append("There are too many slices for intervals.")
-    totals, counts, *daily = comparison.add_up(
-        query, tally, counter(query.table) if counted else _nothing, *([by_day] if by_day else [])
-    )
-    sums = dict(zip(tally.terms, totals.whole(), strict=True))
-    if "potential" in terms:  # It is measured from the observed mean, so it takes a second pass.
-        second = replace(tally, terms=("potential",), centres=np.nan_to_num(Means(sums)["o"]))
-        sums["potential"] = comparison.add_up(query, second)[0].whole()[0]
-    if compared:  # At a lead that the baseline lacks there is nothing to gain over.
-        lacking = sums["n"][models.index(baseline)].sum(axis=0) == 0
-        sums["baseline ee"] = np.where(lacking, np.nan, sums["baseline ee"])
-    means = means_of(tally, sums)
-    columns = {"n": sums["n"].round().astype(np.int64)}
-    columns |= {name: SCORES[name].formula(means) for name in names}
-    if daily:
-        columns |= _bounds(daily[0].whole(), means)
-    table = tidy(comparison, models, groups, columns, {"baseline": baseline} if compared else {})
-    if daily and (table["gain_low"].isna() & table["gain"].notna()).any():
-        notes.append(TOO_SHORT)
-    table.attrs["notes"] = notes
-    if counted:
-        table.attrs["sample"] = sample_from(comparison, query.table, counts)
-    return table
+
+    def finish(added: list[Any]) -> pd.DataFrame:
+        if not added:
+            raise NoPairs(NOT_YET)
+        totals, counts, *daily = added
+        sums = dict(zip(tally.terms, totals.whole(), strict=True))
+        if "potential" in terms:  # It is measured from the observed mean, so takes a second pass.
+            second = replace(tally, terms=("potential",), centres=np.nan_to_num(Means(sums)["o"]))
+            sums["potential"] = comparison.add_up(query, second)[0].whole()[0]
+        if compared:  # At a lead that the baseline lacks there is nothing to gain over.
+            lacking = sums["n"][models.index(baseline)].sum(axis=0) == 0
+            sums["baseline ee"] = np.where(lacking, np.nan, sums["baseline ee"])
+        means = means_of(tally, sums)
+        columns = {"n": sums["n"].round().astype(np.int64)}
+        columns |= {name: SCORES[name].formula(means) for name in names}
+        if daily:
+            columns |= _bounds(daily[0].whole(), means)
+        table = tidy(
+            comparison, models, groups, columns, {"baseline": baseline} if compared else {}
+        )
+        if daily and (table["gain_low"].isna() & table["gain"].notna()).any():
+            notes.append(TOO_SHORT)
+        table.attrs["notes"] = notes
+        if counted:
+            table.attrs["sample"] = sample_from(comparison, query.table, counts)
+        return table
+
+    counting = counter(query.table) if counted else _nothing
+    return Scoring(query, [tally, counting, *([by_day] if by_day else [])], finish)
 
 
 def _nothing(_: object) -> int:

@@ -1,5 +1,6 @@
 """Models against a baseline, cell by cell, and one sentence on what the data support."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from aeroviz.verification.cities import city_names
 from aeroviz.verification.comparison import Comparison, NoPairs
 from aeroviz.verification.intervals import LEAST_DAYS
-from aeroviz.verification.score_table import score_table
+from aeroviz.verification.score_table import Scoring, score_table, scoring, sliced
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.tables import PERSISTENCE
 
@@ -34,23 +35,29 @@ class Scorecard:
 def scorecard(
     comparison: Comparison, selection: Selection = ALL, baseline: str = PERSISTENCE
 ) -> Scorecard:
+    def scoring_by(*by: str) -> Scoring:
+        query, groups = sliced(comparison, selection, by)
+        scores = ("rmse", "baseline_rmse")
+        return scoring(comparison, query, groups, scores, baseline, intervals=True)
+
     def cells_by(name: str) -> pd.DataFrame:
-        by = () if name == OVERALL else (name,)
-        table = score_table(
-            comparison, selection, by, ("rmse", "baseline_rmse"), baseline=baseline, intervals=True
-        )
+        table = scorings[name].finish(totals[name])
         if name == "city" and not selection.picks_sites:
             table = table[table["city"].isin(city_names(comparison.case))]
         values = "all" if name == OVERALL else table[name].astype(object)
         within_class = name == "class" or in_observed_class(selection)
         return judged(comparison, table, within_class).assign(slice=name, value=values)
 
-    parts = [cells_by(OVERALL)]
+    scorings = {OVERALL: scoring_by()}
     for name in CELL_SLICES:
-        try:
+        with suppress(NoPairs):  # A grid may hold no city, for one.
+            scorings[name] = scoring_by(name)
+    jobs = [(each.query, each.reducers) for each in scorings.values()]
+    totals = dict(zip(scorings, comparison.add_up_together(jobs), strict=True))
+    parts = [cells_by(OVERALL)]
+    for name in list(scorings)[1:]:
+        with suppress(NoPairs):
             parts.append(cells_by(name))
-        except NoPairs:  # A grid may hold no city, for one.
-            continue
     baseline = parts[0]["baseline"].iloc[0]
     notes = [note for part in parts for note in part.attrs["notes"]]
     cells = pd.concat(parts, ignore_index=True)

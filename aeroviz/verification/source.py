@@ -1,7 +1,6 @@
 """Forecasts and observations for one chunk of starts at a time, kept while they are small."""
 
 import math
-import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,13 +14,13 @@ from aeroviz.cases.periods import Period, valid_times
 from aeroviz.forecasting.cluster import Models, map_chunks
 from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.verification import days
+from aeroviz.verification.kept import KEPT_BYTES, Kept
 from aeroviz.verification.layout import Layout
 from aeroviz.verification.overlap import gpu_in_use, overlapped
 
 Result = TypeVar("Result")
 Place = Literal["sites", "grid"]
 
-KEPT_BYTES = 600_000_000
 # A chunk of every model together, on the largest grid among them.
 _VALUES_A_CHUNK = 48_000_000
 _LEAST_CHUNKS = 12
@@ -54,9 +53,7 @@ class Source:
         self.species = forecasters[0].card.species
         self.starts, self._period = starts, period
         self._starts_a_chunk, self._cluster = starts_a_chunk, cluster
-        self._room = kept_bytes
-        self._kept: dict[Hashable, np.ndarray] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
+        self.kept = Kept(kept_bytes)
         self._surveyed: dict[str, _Survey] | None = None
         self._layouts: dict[bool, Layout] = {}
         self._reach: dict[tuple[str, Place], np.ndarray] = {}
@@ -249,17 +246,8 @@ class Source:
         return values
 
     def _keep(self, key: tuple[Hashable, ...], make: Callable[[], np.ndarray]) -> np.ndarray:
-        # Passes run in order, so keeping the first chunks beats keeping the most recent ones.
-        with self._locks.setdefault(key, threading.Lock()):
-            if key in self._kept:
-                return self._kept[key]
-            values = make()
-            # Grids may fill only half of the room: re-slicing stations is what must stay quick.
-            spare = KEPT_BYTES // 2 if key[2] == "grid" else 0
-            if values.nbytes + spare <= self._room:
-                self._room -= values.nbytes
-                self._kept[key] = values
-            return values
+        # Grids may fill only half of the room: re-slicing stations is what must stay quick.
+        return self.kept.get(key, make, spare=KEPT_BYTES // 2 if key[2] == "grid" else 0)
 
 
 @dataclass(frozen=True)
