@@ -52,6 +52,8 @@ def forecast(
     if target and target.suffix.lower() not in (".nc", ".nc4"):
         raise AeroVizError(f"{out}: a forecast is written as NetCDF, so name it FILE.nc")
     case = open_case(case, workspace)
+    if target and target.resolve() in case.files():
+        raise AeroVizError(f"{out}: it is an input of '{case.name}'; name another output")
     forecaster = Catalog(case, workspace, species).get(model)
     if period is not None:
         models = Models(case.recipe_path, Workspace.at(workspace).root, species)

@@ -22,11 +22,12 @@ from aeroviz.plots.scales import Scale, concentration_scale, round_limit
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.series import OBSERVED, hover_times, series_element
 from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns
-from aeroviz.verification.runs import CLOSE_SHARE, starts_reaching, successive_runs
+from aeroviz.verification.runs import CLOSE_AMOUNT, CLOSE_SHARE, starts_reaching, successive_runs
 
 LEGEND = (
-    f"○ Locked on: this run and every later one within {CLOSE_SHARE:.0%} of what was observed. "
-    "✕ Flip-flop: a jump of more than that from the run before, reversing the last one."
+    f"○ Locked on: this run and every later one within {CLOSE_SHARE:.0%} or {CLOSE_AMOUNT:g} "
+    f"{CONCENTRATION_UNIT} of what was observed. ✕ Flip-flop: a larger jump from the run before, "
+    "reversing the last one."
 )
 _CROSS = {"bokeh": {"marker": "x", "line_width": 1.8}, "matplotlib": {"marker": "X"}}
 _MOST_HORIZONS_SHOWN = 4

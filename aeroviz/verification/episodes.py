@@ -123,7 +123,7 @@ class Episodes:
         return table.assign(cities=["; ".join(episode.cities) for episode in self.ranked])
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def find_episodes(
     case: Case,
     species: str = "pm25",
@@ -164,7 +164,7 @@ def find_episodes(
     return Episodes(case, species, period, rule, observed, tuple(ranked), undecided)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def _city_record(case: Case, species: str, period: Period, cities: tuple[str, ...]) -> pd.DataFrame:
     first, last = max(period.start, case.span.start), min(period.end, case.span.end.ceil(HOUR))
     times = steps_between(case, first, last)

@@ -34,6 +34,7 @@ class EpisodesView(View):
 
     shares_key = True
 
+    _listed: object = None
     _scored: object = None
 
     def controls(self) -> list[Any]:
@@ -97,7 +98,9 @@ class EpisodesView(View):
         slow = any(scene.catalog.get(name).card.kind == "checkpoint" for name in scene.models)
         if episode and slow and needs != self._scored:
             figures = [plots.list_figure(scene, plots.scene_episodes(scene), None)]
-            yield self.drawn(scene, figures)
+            if self._listed is not scene.case:
+                yield self.drawn(scene, figures)
+            self._listed = scene.case
             scores = plots.scene_scores(scene, episode)
             yield self.drawn(scene, figures + plots.one_episode_figures(scene, scores, episode))
         yield from super().compute(scene)

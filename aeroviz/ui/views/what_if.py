@@ -1,5 +1,6 @@
 """What if: change a model's inputs, run it again, and see the difference."""
 
+import re
 from typing import Any
 
 import panel as pn
@@ -29,7 +30,7 @@ def _changes(scene: Scene, levers: dict[str, Lever]) -> dict[str, int]:
     return {
         name: min(max(int(value), levers[name].lowest), levers[name].highest)
         for name, _, value in pairs
-        if name in levers and value.removeprefix("-").isdecimal()
+        if name in levers and re.fullmatch(r"-?\d{1,4}", value)
     }
 
 
