@@ -4,7 +4,6 @@ import math
 import re
 import shlex
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 
 from aeroviz.cases.periods import HOUR, Period
@@ -37,6 +36,7 @@ from aeroviz.verification.comparison import NoPairs
 from aeroviz.verification.episode_scores import EpisodeScores
 from aeroviz.verification.episodes import Episode
 from aeroviz.verification.sample import sample
+from aeroviz.verification.score_table import score_table
 from aeroviz.verification.selection import ALL
 from aeroviz.verification.tables import lead_span
 
@@ -56,7 +56,7 @@ def briefing(scene: Scene, command: str) -> Document:
         "Cities": _cities,
         "Episodes": _episodes,
     }
-    found, sections = {}, []
+    found, sections = {}, list[Section]()
     for topic, make in topics.items():
         try:
             own = make(scene)
@@ -106,12 +106,14 @@ def _scorecard(scene: Scene) -> list[Section]:
     tiles = [card for card in (replace(main, sentence=""), *apart) if len(card.data)]
     figures = (*pooled_figures(scene, comparison), *tiles)
     warnings = tuple(comparison.messages(scene.selection))
-    return [Section(title="Scorecard", lead=main.sentence, warnings=warnings, figures=figures)]
+    lead = re.sub(r"(?<= )-(?=\d)", "−", main.sentence).replace("; ", ";\n")
+    return [Section(title="Scorecard", lead=lead, warnings=warnings, figures=figures)]
 
 
 def _skill(scene: Scene) -> list[Section]:
     comparison = scene.comparison
-    figures = tuple(skill_figures(scene, comparison, ("rmse", "gain", "bias", "r2")))
+    scores = ("rmse", "gain" if len(comparison.cards) > 1 else "mae", "bias", "r2")
+    figures = tuple(skill_figures(scene, comparison, scores))
     return [
         Section(title="Skill by lead", lead=findings.by_lead(scene, comparison), figures=figures)
     ]
@@ -123,27 +125,24 @@ def _bias(scene: Scene) -> list[Section]:
 
 
 def _cities(scene: Scene) -> list[Section]:
-    comparison = scene.comparison
+    """In the case's own order, if it lists cities; else the most polluted take the room."""
+    comparison, listed = scene.comparison, scene.case.recipe.cities
     table = city_table(comparison, scene.selection)
-    lead, listed = findings.cities(scene, table), table["city"].unique().tolist()
+    lead, cities = findings.cities(scene, table), table["city"].unique().tolist()
+    if not listed:
+        means = score_table(comparison, scene.selection, "city", ("observed_mean",))
+        cities.sort(key=means.groupby("city")["observed_mean"].first().get, reverse=True)
     notes: tuple[str, ...] = ()
-    if len(listed) > _MOST_CITIES:
-        notes = (f"The first {_MOST_CITIES} of {len(listed)} cities; a case can list its own.",)
-        table = table[table["city"].isin(listed[:_MOST_CITIES])]
+    if len(cities) > _MOST_CITIES:
+        which = f"first {_MOST_CITIES}" if listed else f"{_MOST_CITIES} most polluted"
+        notes = (f"The {which} of {len(cities)} cities.",)
+        table = table[table["city"].isin(cities[:_MOST_CITIES])]
     scores = TABLE_SCORES if table["model"].nunique() <= 5 else ["rmse"]
     figures = (city_bars_figure(scene, table), city_table_figure(scene, table, scores))
-    series = {}
-    for city in listed:
-        with suppress(NoPairs):
-            series[city] = city_series_figure(scene, comparison, city)
-        if scene.case.recipe.cities and len(series) == _MOST_CITY_SERIES:
-            break
-    worst = sorted(series.values(), key=lambda figure: -float(figure.data["observed"].mean()))
-    which = "City series" if scene.case.recipe.cities else "The most polluted cities"
-    shown = list(series.values()) if scene.case.recipe.cities else worst[:_MOST_CITY_SERIES]
+    series = (city_series_figure(scene, comparison, city) for city in cities[:_MOST_CITY_SERIES])
     return [
         Section(title="Cities", lead=lead, figures=figures, notes=notes),
-        Section(title=which, figures=tuple(shown)),
+        Section(title="City series" if listed else "The most polluted cities", figures=(*series,)),
     ]
 
 
@@ -160,8 +159,8 @@ def _episodes(scene: Scene) -> list[Section]:
     if not ranked:
         start = scene.telling_start()
         run = () if start is None else (forecast_figure(replace(scene, start=start)),)
-        lead += " The run below starts a day before the period's worst air." * len(run)
-        return [Section(title="Episodes", lead=lead, figures=run)]
+        notes = ("This run leads up to the period's worst air.",) * len(run)
+        return [Section(title="Episodes", lead=lead, figures=run, notes=notes)]
     values = (1 + 2 * len(scene.models)) * len(scene.case.leads) * math.prod(scene.case.grid.shape)
     count = min(max(_MOST_MAP_VALUES // values, 1), _MOST_EPISODES_SHOWN)
     overview = Section(title="Episodes", lead=lead, figures=(listing,))

@@ -2,7 +2,6 @@
 
 import io
 import math
-import unicodedata
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Inches, Pt
 
+from aeroviz.export.fonts import width_in_ems
 from aeroviz.plots.theme import LIGHT
 
 WIDTH, HEIGHT, MARGIN = 13.333, 7.5, 0.6
@@ -45,9 +45,8 @@ class Cell:
 
 
 def text_width(text: str, size: float) -> float:
-    """An estimate, since the program that shows the slides sets the text."""
-    ems = sum(1 if unicodedata.east_asian_width(letter) in "WF" else 0.48 for letter in text)
-    return ems * size / 72
+    """With a little to spare, since the program that shows the slides sets the text."""
+    return 1.02 * width_in_ems(text) * size / 72
 
 
 def text_height(text: str, size: float, width: float = MEASURE) -> float:
@@ -75,7 +74,7 @@ class Deck:
         heading, subtitle = list(self._cover.placeholders)[:2]
         _place(heading, MARGIN, 1.6, MEASURE, 1.8)
         _place(subtitle, MARGIN, 3.55, MEASURE, 1.2)
-        _style(heading, 40, LIGHT.ink, bold=True)
+        _style(heading, 34, LIGHT.ink, bold=True)
         _style(subtitle, 20, LIGHT.muted)
         heading.text_frame.vertical_anchor = MSO_ANCHOR.BOTTOM
 

@@ -1,12 +1,14 @@
 """What a briefing, a storyboard or a shared view holds, before it becomes a page or slides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
+from itertools import groupby
 
 from aeroviz.core.version import __version__
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import LABEL_MEANINGS
+from aeroviz.plots.sheet import MapSheet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,11 @@ class Document:
         return {label: meaning for label, meaning in LABEL_MEANINGS.items() if label in used}
 
     @property
+    def simulated(self) -> bool:
+        """Whether it shows a simulated case. A simulated model on real data has only its label."""
+        return any("simulated" in each.labels for part in self.sections for each in part.figures)
+
+    @property
     def colophon(self) -> str:
         return f"Made with AeroViz {__version__} on {self.made.day} {self.made:%B %Y}"
 
@@ -70,6 +77,16 @@ def blocks(figures: tuple[Figure, ...]) -> list[list[Figure]]:
 
 def _plot_function(figure: Figure) -> object:
     return getattr(figure.draw, "func", None)
+
+
+def folded(sheet: MapSheet, most_columns: float) -> MapSheet:
+    """One long row, which suits a wide screen, broken where its scale changes."""
+    if len(sheet.rows) > 1 or sheet.columns <= most_columns:
+        return sheet
+    rows = [list(panels) for _, panels in groupby(sheet.panels, lambda panel: panel.scale)]
+    # Set to the right, an error lies under its forecast.
+    columns = max(map(len, rows))
+    return replace(sheet, rows=[[*[None] * (columns - len(row)), *row] for row in rows])
 
 
 def heading_labels(figure: Figure) -> list[str]:

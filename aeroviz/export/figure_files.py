@@ -80,3 +80,8 @@ FORMATS = (
     Format("GIF", ".gif", _drawn("animation", "gif"), has_frames),
     Format("NetCDF", ".nc", netcdf),
 )
+
+
+def formats_for(figure: Figure) -> dict[str, Format]:
+    """By label, in the order of the app's menu."""
+    return {each.label: each for each in FORMATS if each.fits(figure)}

@@ -12,6 +12,7 @@ from aeroviz.verification.cities import city_labels
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.episode_scores import EpisodeScores
 from aeroviz.verification.score_table import score_table
+from aeroviz.verification.scorecard import in_observed_class
 from aeroviz.verification.tables import PERSISTENCE
 
 _MOST_MODELS_NAMED = 4
@@ -28,22 +29,24 @@ def by_lead(scene: Scene, comparison: Comparison) -> str:
         if len(rows) == 1 or daily:
             least, most = number(rows["rmse"].min()), number(rows["rmse"].max())
             span = least if least == most else f"{least} to {most}"
-            text = f"{name} has an RMSE of {span} {CONCENTRATION_UNIT}"
+            when = "in daily means" if daily else f"at {at[0]}"
+            text = f"{name} has an RMSE of {span} {CONCENTRATION_UNIT} {when}"
         else:
             text = (
                 f"{name} has an RMSE of {number(first['rmse'])} {CONCENTRATION_UNIT} at {at[0]} "
                 f"and {number(last['rmse'])} at {at[1]}"
             )
-        if name != PERSISTENCE:
-            ahead = _where_ahead(rows["lead"].to_numpy(), rows["gain"].to_numpy() > 0, daily)
-            text += f", lower than persistence {ahead}"
+        if name != PERSISTENCE and not in_observed_class(scene.selection):
+            ahead = rows["gain"].to_numpy() > 0
+            text += f", {'lower' if ahead.any() else 'no lower'} than persistence"
+            text += f" {_where_ahead(rows['lead'].to_numpy(), ahead, daily)}" * (len(rows) > 1)
         sentences.append(f"{text}.")
     return "\n".join(sentences)
 
 
 def _where_ahead(leads: np.ndarray, ahead: np.ndarray, daily: bool) -> str:
     if ahead.all() or not ahead.any():
-        return "at every lead" if ahead.all() else "at no lead"
+        return "at every lead" if ahead.all() else "at any lead"
     turns = np.flatnonzero(np.diff(ahead))
     if len(turns) > 1 or daily:
         return f"at {ahead.sum()} of {len(leads)} leads"
@@ -73,9 +76,10 @@ def cities(scene: Scene, table: pd.DataFrame) -> str:
         least, most = (f"{number(errors[c])} in {names[c]}" for c in errors.index[[0, -1]])
         span = f"from {least} to {most}" if len(errors) > 1 else f"of {least}"
         text = f"{name} has an RMSE {span}"
-        if name != PERSISTENCE:
+        if name != PERSISTENCE and not in_observed_class(scene.selection):
             ahead = int((errors < usual.reindex(errors.index)).sum())
-            text += f", lower than persistence in {ahead} of {len(errors)} cities"
+            share = "all" if ahead == len(errors) else f"{ahead} of"
+            text += f", lower than persistence in {share} {len(errors)}"
         sentences.append(f"{text}.")
     return "\n".join(sentences)
 

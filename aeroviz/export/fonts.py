@@ -5,6 +5,7 @@ from functools import cache
 from itertools import groupby
 
 from matplotlib import font_manager
+from PIL import ImageFont
 
 from aeroviz.cases.cities import english_name
 
@@ -25,10 +26,24 @@ def families() -> tuple[str, ...]:
     return (*latin[:1], _BUNDLED, *east_asian[:1])
 
 
+def _file(family: str) -> str:
+    return font_manager.findfont(font_manager.FontProperties(family=[family]))
+
+
 @cache
 def _characters(family: str) -> frozenset[int]:
-    path = font_manager.findfont(font_manager.FontProperties(family=[family]))
-    return frozenset(font_manager.get_font(path).get_charmap())
+    return frozenset(font_manager.get_font(_file(family)).get_charmap())
+
+
+@cache
+def _advance(character: str) -> float:
+    if ord(character) not in _characters(families()[0]):
+        return 1.0
+    return ImageFont.truetype(_file(families()[0]), 1000).getlength(character) / 1000
+
+
+def width_in_ems(text: str) -> float:
+    return sum(map(_advance, text))
 
 
 def _has_glyph(character: str) -> bool:

@@ -71,11 +71,12 @@ class Sheet:
         self.width = paper.width
         self.canvas = Canvas(figsize=(paper.width, paper.height or 1), facecolor="white")
         self._renderer = FigureCanvasAgg(self.canvas).get_renderer()
+        shares: Any = self.canvas.transFigure
         # Measured from the top, so that what has been placed stays put as the sheet grows.
         self.inches = (
             mpl.transforms.Affine2D().scale(1, -1)
             + self.canvas.dpi_scale_trans
-            + mpl.transforms.ScaledTranslation(0, 1, self.canvas.transFigure)
+            + mpl.transforms.ScaledTranslation(0, 1, shares)
         )
 
     @property
@@ -84,9 +85,9 @@ class Sheet:
         return self.width - 2 * self.margin
 
     def text(self, x: float, y: float, words: str, scale: float = 1, **style: Any) -> Text:
-        style = {"va": "top", "fontsize": scale * self.paper.type_size} | style
-        shown = fonts.drawable(words)
-        return self.canvas.text(x, y, shown, transform=self.inches, parse_math=False, **style)
+        style.setdefault("va", "top")
+        style.update(fontsize=scale * self.paper.type_size, transform=self.inches, parse_math=False)
+        return self.canvas.text(x, y, fonts.drawable(words), **style)
 
     def extent(self, artist: Any) -> tuple[float, float]:
         box = artist.get_window_extent(self._renderer)
@@ -123,11 +124,22 @@ class Sheet:
         across, down = self.canvas.get_size_inches()
         return x / across, 1 - (y + height) / down, width / across, height / down
 
-    def plot(self, element: Any, axes: Any) -> None:
+    def plot(self, element: Any, axes: Any) -> str | None:
+        """Returns the title of the colour bar that it asks for, which the caller must draw.
+
+        HoloViews would put that at a fixed place, and keep the whole canvas in memory for good.
+        """
+        title = None
+        for layer in element.traverse(specs=[hv.Element]):
+            options = layer.opts.get("plot", backend="matplotlib").kwargs
+            if options.get("colorbar"):
+                title = options.get("clabel") or layer.vdims[0].label
+                layer.opts(colorbar=False, backend="matplotlib")
         with warnings.catch_warnings():
             # HoloViews gives every curve in time a line style of its own, beside the plot's.
             warnings.filterwarnings("ignore", "linestyle is redundantly defined")
             hv.Store.renderers["matplotlib"].get_plot(element, fig=self.canvas, axis=axes)
+        return title
 
     def save(self, kind: str, title: str = "") -> bytes:
         words = "".join(text.get_text() for text in self.canvas.findobj(Text))

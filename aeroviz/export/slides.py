@@ -48,10 +48,10 @@ def slides(document: Document) -> bytes:
 class _Slides:
     def __init__(self, document: Document) -> None:
         self.deck, self.document = Deck(), document
-        simulated = document.labels.get("simulated")
+        simulated = document.labels["simulated"] if document.simulated else ""
         self.footer = " · ".join([document.title[:90], *["Simulated data"] * bool(simulated)])
         facts = self.deck.file.core_properties
-        facts.title, facts.author, facts.last_modified_by = document.title[:250], "", ""
+        facts.title, facts.author, facts.last_modified_by = _printable(document.title), "", ""
         facts.created = facts.modified = datetime.combine(document.made, time())
         facts.comments = document.colophon
         cover = self.deck.cover(document.kind, document.title, document.subtitle)
@@ -144,8 +144,7 @@ class _Slides:
             shrink = min(width / across, room / down, 1)
             corner = Inches(left + (width - shrink * across) / 2), Inches(y + used)
             shape = slide.shapes.add_picture(image, *corner, Inches(shrink * across))
-            described = "".join(filter(str.isprintable, figure.title))
-            shape.element.xpath(".//p:cNvPr")[0].set("descr", described)
+            shape.element.xpath(".//p:cNvPr")[0].set("descr", _printable(figure.title))
 
     def _table(self, section: Section, lead: str, figure: Figure) -> None:
         """As many slides as its rows need."""
@@ -154,6 +153,7 @@ class _Slides:
         needs = needs.max(axis=0) + 0.012
         for column, cell in enumerate(head[0]):
             own = needs[column : column + cell.span]
+            own[0] += 0.012 * (cell.span > 1)  # sets a group apart from the one before
             own += max(1.1 * _width(cell.line) - own.sum(), 0) / cell.span
         while True:
             slide, top, note = self._frame(section, lead, [figure])
@@ -162,7 +162,7 @@ class _Slides:
             count = math.ceil(len(body) / max(math.ceil(len(body) / fitting), 1))
             rows, body = head + body[:count], body[count:]
             height = min(room / len(rows), _MOST_ROW)
-            size = max(math.floor(min(20, 45 * height, MEASURE / needs.sum())), 6)
+            size = max(math.floor(min(18, 45 * height, MEASURE / needs.sum())), 6)
             widths = needs * size + min((MEASURE - needs.sum() * size) / len(needs), 1.4)
             add_table(slide, rows, widths.tolist(), [height] * len(rows), size, top, len(head))
             add_text(slide, [Run(note, LIGHT.muted)], _NOTE, top + height * len(rows) + _GAP)
@@ -211,6 +211,11 @@ def _rows(figure: Figure) -> tuple[list[list[Cell]], list[list[Cell]]]:
     return head, body
 
 
+def _printable(text: str) -> str:
+    """For the file's own properties, which are short and hold no control character."""
+    return "".join(filter(str.isprintable, text))[:250]
+
+
 def _width(line: Line) -> float:
-    """Inches for each point of type size, with room for digits and bold type."""
-    return 1.14 * text_width("".join(run.text for run in line), 1)
+    """Inches for each point of type size, with room for bold type."""
+    return 1.07 * text_width("".join(run.text for run in line), 1)

@@ -83,7 +83,12 @@ class _Chart:
         sheet, (rows, columns) = self.sheet, self.shape
         for place, part in enumerate(self.parts, start=1):
             axes = sheet.canvas.add_subplot(rows, columns, place)
-            sheet.plot(part, axes)
+            if (title := sheet.plot(part, axes)) is not None:
+                layers: list[Any] = [*axes.images, *axes.collections]
+                for coloured in [layer for layer in layers if layer.get_array() is not None][:1]:
+                    size: dict[str, Any] = {"aspect": 28, "pad": 0.02, "use_gridspec": False}
+                    bar = sheet.canvas.colorbar(coloured, ax=axes, label=title, **size)
+                    bar.ax.spines[:].set_visible(False)
             self._dress(axes)
         used = self._key(top) if self.figure.key else 0
         for axes in sheet.canvas.axes:
@@ -93,7 +98,10 @@ class _Chart:
                     axis.set_ticks(axis.get_ticklocs(), list(map(drawable, labels)))
         for text in sheet.canvas.findobj(Text):
             text.set_text(drawable(text.get_text()))
-        box: Any = sheet.share(sheet.margin, top + used, sheet.measure, height - used)
+        width = sheet.measure
+        if self.rigid and len(sheet.canvas.axes) > len(self.parts):  # keeps its colour bar close
+            width = min(width, columns * (height - used + 6 * sheet.paper.em))
+        box: Any = sheet.share((sheet.width - width) / 2, top + used, width, height - used)
         ConstrainedLayoutEngine(rect=box, w_pad=0.02, h_pad=0.02).execute(sheet.canvas)
 
     def _dress(self, axes: Any) -> None:
@@ -123,7 +131,7 @@ class _Chart:
 
     def _key(self, top: float) -> float:
         """One key above the chart, in place of its legends. Returns the height that it takes."""
-        sheet, drawn = self.sheet, {}
+        sheet, drawn = self.sheet, dict[str, Any]()
         for axes in sheet.canvas.axes:
             drawn |= {line.get_label(): line for line in axes.lines}
             if legend := axes.get_legend():

@@ -1,7 +1,5 @@
 """A sheet of maps on paper. Its frames are swapped in place, which makes an animation quick."""
 
-from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,6 +7,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from aeroviz.export.document import folded
 from aeroviz.export.fonts import drawable
 from aeroviz.export.paper import MUTED, RULE, Sheet
 from aeroviz.plots.figure import Figure
@@ -35,12 +34,9 @@ class StaticMaps:
 
     def height(self, room: float | None) -> float:
         """Settles the size of the maps, too."""
+        if not room:
+            self.maps = folded(self.maps, self.sheet.measure / (_NARROWEST * self.em))
         maps, em = self.maps, self.em
-        cramped = self.sheet.measure < _NARROWEST * em * maps.columns
-        if cramped and len(maps.rows) == 1 and not room:
-            # A row that suits a wide screen is broken where its scale changes.
-            by_scale = groupby(maps.panels, lambda panel: panel.scale)
-            maps = self.maps = replace(maps, rows=[list(panels) for _, panels in by_scale])
         rows, columns = len(maps.rows), maps.columns
         self._heads = [
             em * (2.7 if any(panel and panel.all_labels for panel in row) else 1.6)
@@ -70,7 +66,8 @@ class StaticMaps:
         else:
             left += (sheet.measure - _LATITUDES * em - span) / 2
         if any(maps.captions):
-            self._time = sheet.text(sheet.margin, top + em, "", 1.15, va="baseline")
+            x = left if sheet.paper.bare else sheet.margin
+            self._time = sheet.text(x, top + em, "", 1.15, va="baseline")
             top += _TIME * em
         gaps = []
         for place, (row, head) in enumerate(zip(maps.rows, self._heads, strict=True)):
@@ -145,12 +142,8 @@ class StaticMaps:
     ) -> None:
         sheet, em = self.sheet, self.em
         box: Any = sheet.share(x, y, self._wide, self._tall)
-        axes = sheet.canvas.add_axes(box)
-        element = panel_element(self.maps, panel, self.frame)
-        for layer in element:
-            if "colorbar" in layer.opts.get("plot", backend="matplotlib").kwargs:
-                layer.opts(colorbar=False, backend="matplotlib")
-        sheet.plot(element, axes)
+        axes: Any = sheet.canvas.add_axes(box)
+        sheet.plot(panel_element(self.maps, panel, self.frame), axes)
         west, south, east, north = self.window
         axes.set(xlim=(west, east), ylim=(south, north), xlabel="", ylabel="", aspect="auto")
         for axis, sides, length in ((axes.xaxis, "WE", self._wide), (axes.yaxis, "SN", self._tall)):

@@ -8,7 +8,7 @@ from aeroviz.export.cells import styled_cells
 from aeroviz.export.paper import INK, MUTED, RULE, Sheet
 from aeroviz.plots.figure import Figure
 
-_ROW, _PADDING, _MOST_SLACK = 1.65, 1.2, 4.0  # ems
+_ROW, _PADDING, _MOST_SLACK = 1.65, 1.2, 12.0  # ems
 
 
 class StaticTable:

@@ -8,11 +8,11 @@ from typing import Any
 import panel as pn
 from bokeh.events import Tap
 
+from aeroviz.export.figure_files import formats_for
 from aeroviz.plots import markup
 from aeroviz.plots.choices import filter_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.player import Frames, MapPlayer
-from aeroviz.ui.formats import formats_for
 from aeroviz.ui.session import Session
 from aeroviz.ui.widgets import Markup, button
 from aeroviz.verification.point import station_at
@@ -33,12 +33,14 @@ class Drawn:
     figure: Figure
     model: Any = None  # a Bokeh model, a MapPlayer, or None
     frames: Frames | None = None
+    dark: bool = False
 
     @classmethod
     def of(cls, figure: Figure, *, dark: bool, reusable: object = None) -> "Drawn":
-        """Maps whose layout equals `reusable` are not drawn again: only their values are sent."""
+        """What differs from a card's `reusable` only in its values is not drawn again."""
         if figure.sheet is None:
-            return cls(figure, None if figure.draw is None else figure.bokeh(dark=dark))
+            needless = figure.draw is None or (figure.look, dark) == reusable
+            return cls(figure, None if needless else figure.bokeh(dark=dark), dark=dark)
         frames = Frames(figure.sheet, dark=dark)
         player = None if frames.layout == reusable else MapPlayer(frames, figure.frame)
         return cls(figure, player, frames)
@@ -62,6 +64,7 @@ class Card(pn.viewable.Viewer):
         self.figure: Figure | None = None
         self.player: MapPlayer | None = None
         self.plot: Any = None  # the Bokeh model on show
+        self._look: object = None  # of the chart on show
         self.head = Markup(on_pick=self._download, sizing_mode="stretch_width", align="center")
         self.body = pn.Column(
             sizing_mode="stretch_both",
@@ -84,6 +87,10 @@ class Card(pn.viewable.Viewer):
             return self.figure
         return replace(self.figure, frame=self.player.frame, zoom=tuple(self.player.zoom))
 
+    @property
+    def reusable(self) -> object:
+        return self.player.layout if self.player else self.plot and self._look
+
     def show(
         self, drawn: Drawn, *, labels: bool = True, key: bool = True, caption: bool = True
     ) -> None:
@@ -100,10 +107,18 @@ class Card(pn.viewable.Viewer):
             self.player = self.plot = None
             self._show_table(figure)
         else:
-            self.player = None
-            if on_tap := self.on_tap:
-                drawn.model.on_event(Tap, lambda event: on_tap(event.x, event.y))
-            self._show_plot(drawn.model)
+            self._show_chart(drawn)
+
+    def _show_chart(self, drawn: Drawn) -> None:
+        figure, look = drawn.figure, (drawn.figure.look, drawn.dark)
+        if look == self.reusable:
+            figure.refill(self.plot)
+            return
+        self.player, self._look = None, None if figure.look is None else look
+        model = drawn.model or figure.bokeh(dark=drawn.dark)
+        if on_tap := self.on_tap:
+            model.on_event(Tap, lambda event: on_tap(event.x, event.y))
+        self._show_plot(model)
 
     def _show_maps(self, frames: Frames, player: MapPlayer | None, frame: int) -> None:
         if self.player is not None and self.player.layout == frames.layout:
@@ -148,13 +163,12 @@ class Card(pn.viewable.Viewer):
 
     def _download(self, label: str) -> None:
         if (figure := self.current_figure) is not None:
-            save_figure(self.session, figure, label)
+            scene, view = self.session.scene, self.session.shell.view
+            filtered = filter_label(scene, view.depends) if scene and view else ()
+            save_figure(self.session, replace(figure, labels=figure.labels + filtered), label)
 
 
 def save_figure(session: Session, figure: Figure, label: str) -> None:
-    if session.scene is not None and session.shell.view is not None:
-        filtered = filter_label(session.scene, session.shell.view.depends)
-        figure = replace(figure, labels=figure.labels + filtered)
     if chosen := formats_for(figure).get(label):
         session.download(figure.file_stem + chosen.suffix, lambda: chosen.write(figure))
 

@@ -1,4 +1,4 @@
-"""Views, actions and download formats join the app by being files in their folder."""
+"""Views and actions join the app by being files in their folder."""
 
 from functools import cache
 from importlib import import_module

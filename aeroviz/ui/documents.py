@@ -12,15 +12,21 @@ from aeroviz.forecasting.external import Predictions
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.links import Look, link_of, look_at, open_link
 from aeroviz.ui.resolve import Library
-from aeroviz.ui.state import SELECTION
+from aeroviz.ui.state import SELECTION, State
 
 _OPTIONS = ("case", "period", "species", "models", "view")
+# A briefing heeds these alone, so that its command can remake it.
+_BRIEFING_CHOICES = (
+    *SELECTION, "baseline", "episode_threshold", "episode_hours", "episode_share", "episode_city",
+)  # fmt: skip
 
 
 def briefing_document(library: Library, link: str) -> Document:
+    values, _ = State.parse(link)
+    link = link_of({name: values[name] for name in (*_OPTIONS, *_BRIEFING_CHOICES)})
     session, scene = open_link(library, link)
     _refuse(session.notes)
-    return briefing(scene, _command(library, scene, SELECTION))
+    return briefing(scene, _command(library, scene, _BRIEFING_CHOICES))
 
 
 def view_document(library: Library, link: str) -> Document:
@@ -102,7 +108,7 @@ def _command(library: Library, scene: Scene, fields: tuple[str, ...], *more: str
 
 def _own_models(library: Library) -> list[str]:
     """Files by their names alone: a reader has no business with their folders."""
-    words, seen = [], []
+    words, seen = [], list[str]()
     for name, given in library.predictions.items():
         given = given if isinstance(given, Predictions) else Predictions(given)
         file = Path(given.source).name if isinstance(given.source, str | Path) else "FILE.nc"

@@ -1,5 +1,5 @@
 // The show is laid out at about this size and then enlarged, plots and all, to fill the screen.
-const WIDTH = 1200, HEIGHT = 660
+const WIDTH = 1280, HEIGHT = 700
 const KEYS = {
   ArrowRight: "next", ArrowDown: "next", PageDown: "next", ArrowLeft: "previous",
   ArrowUp: "previous", PageUp: "previous", Home: "first", End: "last", Escape: "stop",

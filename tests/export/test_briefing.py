@@ -40,6 +40,13 @@ def test_the_findings_are_the_scores_in_words(briefing, workspace):
     assert list(briefing.labels) == ["simulated", "hindcast", "interpolated"]
 
 
+def test_no_model_is_put_ahead_within_a_class_of_observed_values(briefing, library):
+    within = briefing_document(library, "case=hazy&pollution_class=>115").findings
+    for topic in ("By lead", "Cities"):
+        assert "than persistence" in briefing.findings[topic]
+        assert "than persistence" not in within[topic]
+
+
 def test_the_briefing_opens_from_disk_with_no_network_and_its_slider_moves(
     workspace, tmp_path, run_command
 ):
@@ -87,7 +94,9 @@ def test_slides_have_editable_titles_and_tables_and_say_simulated_on_each(worksp
 def test_the_printed_command_remakes_a_briefing_with_its_selection(
     library, workspace, run_command, monkeypatch
 ):
-    made = briefing_document(library, "case=hazy&leads=6,9&cities=%3D1%2B1&view=bias")
+    made = briefing_document(
+        library, "case=hazy&leads=6,9&cities=%3D1%2B1&view=bias&episode_hours=6"
+    )
     assert made.subtitle.endswith(f"leads +6 to +9 h; {FORMULA}")
     saved = []
     monkeypatch.setattr(

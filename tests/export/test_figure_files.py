@@ -47,6 +47,25 @@ def test_names_show_as_typed_in_charts_and_tables(cities):
         assert {MARKUP, FORMULA, HINDCAST, f"simulated · hindcast: {HINDCAST}"} <= set(texts)
 
 
+def test_bars_in_time_stand_on_a_date_axis(figures_of):
+    bars = figures_of("view=scorecard")[1]
+    with typesetting(JOURNAL):
+        axes = Typeset(bars, JOURNAL).sheet.canvas.axes[0]
+        left, right = axes.get_xlim()
+        corners = [path.vertices[0, 0] for each in axes.collections for path in each.get_paths()]
+        assert len(corners) == len(bars.data)
+        assert all(left <= corner <= right for corner in corners)
+        assert "Jan" in axes.get_xticklabels()[1].get_text()
+
+
+@pytest.mark.parametrize("view", ["calendar", "city-runs", "diagrams", "outlook", "scatter"])
+def test_each_kind_of_figure_is_drawn_with_its_title_and_labels(figures_of, view):
+    figure = figures_of(f"view={view}")[-1]
+    words = " ".join(svg_texts(picture(figure, "svg")))
+    assert fonts.drawable(figure.title) in words
+    assert "simulated" in words
+
+
 def test_png_and_pdf_are_two_columns_wide(cities):
     assert Image.open(io.BytesIO(picture(cities[1], "png"))).width == 7.2 * 300
     pdf = picture(replace(cities[1], title="$\\oops$"), "pdf")

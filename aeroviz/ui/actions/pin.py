@@ -10,6 +10,8 @@ from aeroviz.ui.pins import current_storyboard, record_numbers
 from aeroviz.ui.session import Session
 
 ORDER = 55
+# The browser refuses a bad name while the caption is still in its field.
+_NAME = r" *[\p{L}\p{N}_]([\p{L}\p{N}_ \-]*[\p{L}\p{N}_])? *"
 
 
 def action(session: Session) -> Form:
@@ -19,7 +21,6 @@ def action(session: Session) -> Form:
         if session.scene is None or state.view == "storyboard":
             raise AeroVizError("Open the view that you want to pin first.")
         name = said["name"].strip()
-        # A picked start of `latest` stays so: the pin then follows the newest files, and says so.
         pin = Pin(caption=said["caption"].strip()[:LONGEST_CAPTION], link=link_of(state.values()))
         # The caption is safe on disk before the numbers, which can take long, are worked out.
         count = len(boards.change(name, lambda board: board.pins.append(pin)).pins)
@@ -41,7 +42,7 @@ def action(session: Session) -> Form:
               <label>Caption<textarea name="caption" rows="3" maxlength="{LONGEST_CAPTION}"
                 autofocus placeholder="What should the room see here?"></textarea></label>
               <label>Storyboard<input name="name" list="names" required maxlength="60"
-                pattern="[\\p{{L}}\\p{{N}}_ \\-]+" title="Letters, digits, spaces and hyphens"
+                pattern="{_NAME}" title="Letters, digits, spaces and hyphens"
                 autocomplete="off" value="{escape(current_storyboard(session))}"></label>
               <datalist id="names">{names}</datalist>
               <div class="av-row"><button class="av-button av-primary">Pin this view</button>
