@@ -33,7 +33,11 @@ def meteogram_figures(scene: Scene, point: Sequence[float]) -> list[Figure]:
     lon, lat = point
     series = point_series(list(map(scene.catalog.get, scene.models)), start, lon, lat)
     if "u10" in series and "v10" in series:
-        series["wind"] = np.hypot(series["u10"], series["v10"]).assign_attrs(units="m/s")
+        series["wind"] = (
+            "time",
+            np.hypot(series["u10"].data, series["v10"].data),
+            {"units": "m/s"},
+        )
     strips = [name for name in _STRIPS if name in series and series[name].notnull().any()]
     site = series.attrs["site"]
     place = f"{abs(lat):.2f}° {'NS'[lat < 0]}, {abs(lon):.2f}° {'EW'[lon < 0]}"

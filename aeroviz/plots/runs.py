@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -29,7 +30,13 @@ LEGEND = (
     f"{CONCENTRATION_UNIT} of what was observed. ✕ Flip-flop: a larger jump from the run before, "
     "reversing the last one."
 )
-_CROSS = {"bokeh": {"marker": "x", "line_width": 1.8}, "matplotlib": {"marker": "X"}}
+_MARKERS: dict[str, dict[str, Any]] = {
+    "locked_on": {"size": 4, "color": "#ffffff", "edge": theme.LIGHT.ink, "line_width": 0.8},
+    "flip_flop": {
+        "size": 7, "color": theme.LIGHT.accent,
+        "bokeh": {"marker": "x", "line_width": 1.8}, "matplotlib": {"marker": "X"},
+    },
+}  # fmt: skip
 _MOST_HORIZONS_SHOWN = 4
 _MOST_START_TICKS = 7
 
@@ -73,7 +80,7 @@ def earlier_runs_figure(scene: Scene, name: str) -> Figure:
 
     def panel(back: int) -> MapPanel:
         run = runs.isel(runs_back=back)
-        error = run["at_sites"] - dots if stations else run["forecast"] - run["observed"]
+        error = run["forecast"] - run["observed"] if dots is None else run["at_sites"] - dots
         rmse = mean_by_lead(scene, error**2) ** 0.5
         remarks = tuple(
             "no run"
@@ -219,10 +226,7 @@ def _start_valid_element(runs: xr.Dataset, scale: Scale, step: int, zone: str) -
             matplotlib={"colorbar": True, "clabel": CONCENTRATION_UNIT},
         )
     ]  # fmt: skip
-    for flag, look in (
-        ("locked_on", {"size": 4, "color": "#ffffff", "edge": theme.LIGHT.ink, "line_width": 0.8}),
-        ("flip_flop", {"size": 7, "color": theme.LIGHT.accent} | _CROSS),
-    ):
+    for flag, look in _MARKERS.items():
         row, column = np.nonzero(runs[flag].to_numpy())
         if len(row):
             layers.append(theme.style(hv.Scatter((local[column], middle[row]), "x0", "y0"), **look))

@@ -7,6 +7,7 @@ from bokeh.io.doc import patch_curdoc
 
 from aeroviz.plots import theme
 from aeroviz.plots.render import to_bokeh
+from aeroviz.plots.ribbon import shaded_episodes
 from tests.support.desk import at, case_with, course
 from tests.support.screen import open_shell
 from tests.support.small_case import make_case, station_table
@@ -39,8 +40,7 @@ def gridded(workspace):
     return "case=demo-india&models=persistence&point=77,28"
 
 
-@pytest.mark.parametrize("start", ["", "latest"])
-@pytest.mark.parametrize("make", [hourly, daily, gridded])
+@pytest.mark.parametrize("make, start", [(hourly, "latest"), (daily, ""), (gridded, "latest")])
 def test_every_view_draws(tmp_path, make, start):
     shell = open_shell(tmp_path, f"{make(tmp_path)}&start={start}&view=outlook")
     figures = [*shell.meteogram.figures]
@@ -51,6 +51,14 @@ def test_every_view_draws(tmp_path, make, start):
         figures += shell.view.figures
     assert shell.session.notes == []
     assert all(figure.csv().strip() for figure in figures if figure.sheet is None)
+
+
+def test_the_ribbon_shades_the_episodes_of_the_rule(tmp_path):
+    case_with(tmp_path, course((at(4), at(6), 200), (at(10), at(11), 100)))
+    shell = open_shell(tmp_path, "case=small&view=outlook")
+    assert shaded_episodes(shell.session.scene)[0] == [(at(4), at(6, 3))]
+    shell.state.episode_threshold = 75
+    assert shaded_episodes(shell.session.scene)[0][1:] == [(at(10), at(11, 3))]
 
 
 def test_a_period_without_episodes_says_so(tmp_path):

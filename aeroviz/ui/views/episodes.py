@@ -115,7 +115,7 @@ class EpisodesView(View):
         scene, data = self.session.scene, drawn.figure.data
         if card is self.cards[0] and scene is not None:
             episode = plots.chosen_episode(scene)
-            card.chosen_row = episode and episode.rank - 1
+            card.chosen_row = episode.rank - 1 if episode else None
         elif isinstance(data, pd.DataFrame) and "first_run" in data:
             card.on_pick = lambda row: self._open_alarm(data.iloc[row])
         else:
