@@ -71,8 +71,8 @@ def cycle_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
 def calendar_cells(dates: pd.Series) -> pd.DataFrame:
     """Each date's place: a few weeks hang as on a wall, and more run from left to right."""
     days = pd.DatetimeIndex(dates)
-    week = ((days - days.min()).days.to_numpy() + days.min().weekday()) // 7
-    weekday = days.weekday.to_numpy()
+    week = ((days - days.min()).days.to_numpy() + days.min().day_of_week) // 7
+    weekday = days.day_of_week.to_numpy()
     x, y = (weekday, -week) if is_wall(dates) else (week, -weekday)
     return pd.DataFrame({"x": x, "y": y, "day": days}, index=dates.index)
 

@@ -98,8 +98,10 @@ def class_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
     )
     cells = score_cells(summary, ("n", "bias"))
     cells[f"Off by >{papers.LARGE_ERROR:g} (%)"] = (100 * summary["beyond_15"]).map(number)
-    caption = f"Bias in {CONCENTRATION_UNIT}. The curves use bins of 5, and a dot at either end holds all "
-    caption += f"errors beyond ±{table['error'].max():g}. " + OBSERVED_CLASS * (side == "observed")
+    caption = (
+        f"Bias in {CONCENTRATION_UNIT}. The curves use bins of 5, and a dot at either end holds "
+        f"all errors beyond ±{table['error'].max():g}. {OBSERVED_CLASS * (side == 'observed')}"
+    )
     return [
         *figures,
         models_figure(

@@ -36,7 +36,6 @@ def offered(scene: Scene) -> list[tuple[str, list[Choices]]]:
     case, sites = scene.case, scene.case.sites
     starts = case.starts(scene.period)
     valid = starts.union(starts + pd.Timedelta(hours=case.leads[-1]))
-    valid = valid[scene.period.holds(valid.to_numpy())]
     months = to_local(valid, case.timezone).month.unique()
     other_truth = "grid" if case.truth == "stations" else "stations"
     truths = {"stations": "Stations" if case.truth == "stations" else "Cities", "grid": "Grid"}

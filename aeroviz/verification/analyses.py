@@ -10,7 +10,7 @@ import xarray as xr
 from aeroviz.core.errors import AeroVizError
 from aeroviz.verification import cities, diagrams, fairmode, fields, papers, probability
 from aeroviz.verification.comparison import Comparison, NoPairs
-from aeroviz.verification.maps import score_maps
+from aeroviz.verification.maps import MEANS, score_maps
 from aeroviz.verification.sample import sample
 from aeroviz.verification.score_table import check_threshold, labelled, score_query, sliced
 from aeroviz.verification.scorecard import OBSERVED_CLASS, in_observed_class, scorecard, sentence
@@ -80,7 +80,7 @@ def _maps(comparison: Comparison, request: Request) -> pd.DataFrame:
     maps = maps.where(xr.DataArray(near, dims=("y", "x")))
     maps["n"] = maps["n"].fillna(0).astype(np.int64)
     maps = maps.assign(lat=(("y", "x"), lat), lon=(("y", "x"), lon))
-    table = maps[["lat", "lon", "n", "rmse", "bias", "r"]].to_dataframe(["model", "y", "x"])
+    table = maps[["lat", "lon", "n", "rmse", "bias", "r", *MEANS]].to_dataframe(["model", "y", "x"])
     return labelled(comparison, table.reset_index())
 
 

@@ -15,6 +15,7 @@ from aeroviz.verification.slices import split
 from aeroviz.verification.sums import Sums, Tally
 
 MAPPED = ("bias", "rmse", "r")
+MEANS = ("observed_mean", "forecast_mean")
 # Sums kept for each lead make a new range of leads instant, if there are no more than this.
 _MOST_SUMS_BY_LEAD = 12_000_000
 
@@ -24,7 +25,7 @@ def score_maps(
     selection: Selection = ALL,
     partial: Callable[[xr.Dataset], None] | None = None,
 ) -> xr.Dataset:
-    """`n`, `bias`, `rmse` and `r` by (model, y, x). Filters on stations play no part.
+    """`n`, `MAPPED` and `MEANS` by (model, y, x). Filters on stations play no part.
 
     Where stations are the truth they are interpolated, and `attrs["interpolated"]` says so.
     `partial` is given the maps so far, now and then.
@@ -53,7 +54,7 @@ def score_maps(
         shape = (len(terms), len(table.models), *case.grid.shape)
         sums = dict(zip(terms, (chosen @ totals[0].whole()[:, :, 0]).reshape(shape), strict=True))
         means = means_of(tally, sums)
-        values = {name: SCORES[name].formula(means).astype(np.float32) for name in MAPPED}
+        values = {name: SCORES[name].formula(means).astype(np.float32) for name in MAPPED + MEANS}
         values["n"] = sums["n"].round().astype(np.int64)
         return xr.Dataset(
             {name: (("model", "y", "x"), array) for name, array in values.items()},

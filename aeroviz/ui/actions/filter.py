@@ -25,7 +25,7 @@ _PANEL = {
     "position": "fixed", "top": "162px", "right": "12px", "z-index": "21", "gap": "16px",
     "width": "min(860px, 100vw - 24px)", "height": "min(440px, 100vh - 174px)",
     "padding": "14px 16px", "border-radius": "10px", "background": "var(--av-surface)",
-    "box-shadow": "0 0 0 1px color-mix(in srgb, var(--av-muted) 50%, transparent), 0 10px 36px #0006",
+    "box-shadow": "0 0 0 1px #8889, 0 10px 36px #0006",
 }  # fmt: skip
 
 

@@ -5,13 +5,14 @@ from typing import Any
 from aeroviz.plots.all_scores import all_scores_figures
 from aeroviz.plots.fields import field_figures, on_whole_fields
 from aeroviz.plots.figure import Figure
+from aeroviz.plots.means import means_figure
 from aeroviz.plots.regional import class_figures, gain_figures, gain_reference, spatial_figures
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.analyst_controls import baseline_choice, captioned, threshold_choice
-from aeroviz.ui.card import Card
+from aeroviz.ui.card import Card, Drawn
 from aeroviz.ui.state import OF_STATIONS, SELECTION
 from aeroviz.ui.view import ScoredView, grid
-from aeroviz.ui.widgets import segments
+from aeroviz.ui.widgets import lead_range, segments
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.papers import POLLUTED_DAY
 
@@ -19,11 +20,27 @@ _OF_TIME_AND_VALUE = [name for name in SELECTION if name not in (*OF_STATIONS, "
 _ONE_COLUMN = "minmax(0, 1fr)"
 
 
+class MeansView(ScoredView):
+    key = "means"
+    title = "Means"
+    parent = "bias"
+    order = 21
+
+    def controls(self) -> list[Any]:
+        return [lead_range(self.session)]
+
+    def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
+        return [means_figure(scene, comparison)]
+
+    def show_card(self, card: Card, drawn: Drawn) -> None:
+        card.show(drawn, labels=False)  # Each map has its own.
+
+
 class ClassesView(ScoredView):
     key = "classes"
     title = "By class"
     parent = "bias"
-    order = 21
+    order = 22
     shares_key = True
 
     def controls(self) -> list[Any]:

@@ -1,0 +1,76 @@
+"""A case, and models whose scores are known, for tests of the analyst's views."""
+
+from dataclasses import replace
+from urllib.parse import urlencode
+
+import numpy as np
+import xarray as xr
+
+from aeroviz.cases.periods import valid_times
+from aeroviz.forecasting.baselines import Persistence
+from aeroviz.forecasting.external import Predictions
+from tests.support.screen import MARKUP_CITY, open_shell
+from tests.support.small_case import case_folder, make_case, station_table
+
+CLOSE = "close<i>"
+MARKUP_KIND = "<u>road</u>"
+
+
+def make_workspace(folder):
+    """`small`: 40 days of noise at four stations. B is held out, and C and D stand by a road."""
+    table = station_table(days=40)
+    table["city"] = table["city"].replace({"North": MARKUP_CITY})
+    listed = table.drop_duplicates("station")[["station", "lat", "lon", "city"]]
+    listed["kind"] = ["park", "park", MARKUP_KIND, MARKUP_KIND]
+    listed.to_csv(case_folder(folder) / "stations.csv", index=False)
+    rest = """
+[groups]
+west = ["A", "D"]
+[periods]
+winter = [2022-01-04, 2022-02-07]
+"""
+    top = 'start_hours = [0, 12]\ntest_period = "winter"'
+    observations = 'stations = "stations.csv"\nhold_out = ["B"]'
+    options = {"top": top, "observations": observations, "rest": rest}
+    make_case(folder, table, timezone="Asia/Shanghai", horizon="48h", **options)
+    return folder
+
+
+def _off_by(errors):
+    def predict(case, starts):
+        leads = np.array(case.leads)
+        coords = {"start": starts, "lead": leads, "station": case.sites.index.to_numpy()}
+        values = case.observed("pm25", valid_times(starts, leads)) + np.array(errors)
+        return xr.DataArray(values, coords, attrs={"units": "ug/m3"})
+
+    return predict
+
+
+# Each is too high at A, B, C and D by these amounts.
+PREDICTIONS = {
+    CLOSE: Predictions(_off_by([5, 5, 5, 5]), hindcast=False),
+    "mixed": Predictions(_off_by([1, 1, 7, 7]), hindcast=False),
+    "oracle": Predictions(_off_by([1, 1, 1, 1]), hindcast=True),
+}
+
+
+class Uniform(Persistence):
+    """Knows the distribution that the observations are drawn from: even from 10 to 90."""
+
+    name = "uniform"
+
+    def __init__(self, case, species):
+        super().__init__(case, species)
+        self.card = replace(self.card, name=self.name, quantiles=(0.01, 0.1, 0.5, 0.9, 0.99))
+
+    def predict(self, starts):
+        return np.full_like(super().predict(starts), 50)
+
+    def predict_quantiles(self, starts):
+        offsets = 80 * (np.array(self.card.quantiles, np.float32) - 0.5)
+        return self.predict(starts)[:, :, None] + offsets[:, None]
+
+
+def open_view(workspace, view, **state):
+    query = {"case": "small", "view": view, "models": ",".join(PREDICTIONS)} | state
+    return open_shell(workspace, urlencode(query), PREDICTIONS)
