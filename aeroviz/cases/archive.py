@@ -19,7 +19,7 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import atomic
 from aeroviz.core.progress import track
 from aeroviz.core.version import __version__
-from aeroviz.readers.netcdf import NETCDF_LOCK
+from aeroviz.readers.netcdf import writing_netcdf
 
 # A file holds the runs of one day, or of a month if its grid is no larger than this.
 _SMALL_GRID_CELLS = 2_500
@@ -143,7 +143,7 @@ def _write(target: Path, frames: _Frames, like: Piece) -> None:
         if stored.ndim
     }
     with atomic(target) as scratch:
-        with NETCDF_LOCK:
+        with writing_netcdf(target):
             dataset.to_netcdf(scratch, engine="netcdf4", encoding=encoding)
         # One variable in memory at a time.
         for name in like.variables:
@@ -153,7 +153,7 @@ def _write(target: Path, frames: _Frames, like: Piece) -> None:
                 str(key) for key, axis in dataset.coords.items() if set(axis.dims) <= set(dims)
             ]
             attributes = variable_attributes(name) | mapping | {"coordinates": " ".join(along)}
-            with NETCDF_LOCK:
+            with writing_netcdf(target):
                 xr.Dataset({name: (dims, values, attributes)}).to_netcdf(
                     scratch, mode="a", engine="netcdf4", encoding={name: _LOSSLESS}
                 )

@@ -67,9 +67,13 @@ class Case:
     def __repr__(self) -> str:
         return f"<Case {self.name}: {self.title}>"
 
+    def files(self) -> list[Path]:
+        """Every file that the recipe names and that is there."""
+        return self._loader.all_paths()
+
     def files_stamp(self) -> str:
         """Changes when the recipe or any file that it names is added, changed or removed."""
-        files = self._loader.stamp(*self.recipe.sources)
+        files = [file_stamp(path) for path in self.files()]
         return digest(file_stamp(self.recipe_path), files, cache_folder(), self.folder)
 
     @property

@@ -48,11 +48,15 @@ class Loader:
         archived = matching(["[!.]*.nc"], archive_folder(self.recipe_path, label))
         return archived + matching(self.recipe.sources[label].files, self.folder)
 
-    def stamp(self, *labels: str) -> str:
-        """Changes when a file of these sources, or a station list, is added, changed or gone."""
-        paths = [path for label in labels for path in self.paths(label)]
-        paths += matching(self.recipe.observations.stations, self.folder)
-        return digest([file_stamp(path) for path in paths])
+    def all_paths(self) -> list[Path]:
+        recipe, aurora = self.recipe, self.recipe.aurora
+        paths = [path for label in recipe.sources for path in self.paths(label)]
+        singles = filter(None, [recipe.grid.like, recipe.boundaries])
+        paths += matching([*recipe.observations.stations, *singles], self.folder)
+        if aurora:
+            patterns = filter(None, [*aurora.files, aurora.static, aurora.weights])
+            paths += matching(patterns, self.recipe_path.parent)
+        return paths
 
     def pieces(self, label: str) -> list[Piece]:
         if label not in self._pieces:
@@ -96,7 +100,9 @@ class Loader:
 
     def truth(self, grid: Grid) -> Truth:
         recipe = self.recipe
-        key = digest(self.stamp("observations"), recipe.observations, recipe.timezone, grid)
+        paths = self.paths("observations") + matching(recipe.observations.stations, self.folder)
+        stamp = digest([file_stamp(path) for path in paths])
+        key = digest(stamp, recipe.observations, recipe.timezone, grid)
         file = cache_folder() / "records" / f"{key}.safetensors"
         record = Record.load(file)
         if record is None:

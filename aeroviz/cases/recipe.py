@@ -187,7 +187,7 @@ def load_recipe(path: Path) -> Recipe:
         )
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AeroVizError(f"{path}: not valid TOML in UTF-8: {error}") from error
     version = document.get("format")
     if isinstance(version, int) and version > FORMAT:

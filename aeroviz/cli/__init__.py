@@ -1,5 +1,6 @@
 """The `aeroviz` command. Each module here is one subcommand and imports its work lazily."""
 
+import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -30,6 +31,10 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments = ["serve", *arguments]
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe on Windows has an encoding that lacks most names and some units.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with progress_on_stderr():
             build_app()(arguments, prog_name="aeroviz")

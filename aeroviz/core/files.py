@@ -2,15 +2,18 @@
 
 import hashlib
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
 from aeroviz.core.cache_size import note_written
 from aeroviz.core.version import __version__
+
+_ABANDONED_SECONDS = 24 * 3600
 
 
 def cache_folder() -> Path:
@@ -21,16 +24,37 @@ def cache_folder() -> Path:
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `target` only if the block finishes."""
+    cache = cache_folder()
+    cached = target.is_relative_to(cache)
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
     try:
         yield scratch
         size = scratch.stat().st_size
+        if not cached:
+            # A power cut must not leave an empty file in the place of the one that was there.
+            with scratch.open("ab") as written:
+                os.fsync(written.fileno())
         scratch.replace(target)
+    except OSError as error:
+        # A failed write names no file, or only the scratch one.
+        if error.errno and str(error.filename or scratch) == str(scratch):
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
-    if target.is_relative_to(cache := cache_folder()):
+    if cached:
         note_written(cache, size)
+    else:
+        _drop_abandoned(target.parent)
+
+
+def _drop_abandoned(folder: Path) -> None:
+    """The scratch files of processes that were killed."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.partial*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                path.unlink()
 
 
 def digest(*parts: object) -> str:

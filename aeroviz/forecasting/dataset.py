@@ -14,7 +14,7 @@ from aeroviz.cases.record import local_day_ends
 from aeroviz.core.files import atomic
 from aeroviz.core.version import __version__
 from aeroviz.forecasting.forecaster import Forecaster
-from aeroviz.readers.netcdf import NETCDF_LOCK
+from aeroviz.readers.netcdf import writing_netcdf
 
 
 def forecast_dataset(forecaster: Forecaster, starts: pd.DatetimeIndex) -> xr.Dataset:
@@ -92,7 +92,7 @@ def write_forecasts(chunks: Iterable[xr.Dataset], target: Path) -> None:
 
     with atomic(target) as scratch:
         for chunk in chunks:
-            with NETCDF_LOCK:
+            with writing_netcdf(target):
                 if not scratch.exists():
                     arrays = [name for name in chunk.data_vars if "start" in chunk[name].dims]
                     encoding = {name: {"zlib": True, "complevel": 1} for name in arrays}

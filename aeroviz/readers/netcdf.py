@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
 import numpy as np
 
-from aeroviz.core.errors import UnreadableFileError
+from aeroviz.core.errors import AeroVizError, UnreadableFileError
 
 if TYPE_CHECKING:
     import netCDF4
@@ -45,6 +45,19 @@ def open_netcdf(path: Path) -> Iterator["netCDF4.Dataset"]:
         except (OSError, RuntimeError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise UnreadableFileError(f"{path}: cut short or damaged ({cause})") from error
+
+
+@contextmanager
+def writing_netcdf(target: Path) -> Iterator[None]:
+    """Hold this to write. To the library, a full disk is an "HDF error" or a lack of permission."""
+    with NETCDF_LOCK:
+        try:
+            yield
+        except (OSError, RuntimeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise AeroVizError(
+                f"{target}: it cannot be written ({cause}). Is the disk full, or read-only?"
+            ) from error
 
 
 def read_numbers(variable: "netCDF4.Variable", index: Any = ...) -> np.ndarray:

@@ -1,6 +1,5 @@
 """From what a URL asks for to what exists, with a note on each thing that is gone."""
 
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -11,12 +10,14 @@ import pandas as pd
 
 from aeroviz.cases.case import Case, open_case
 from aeroviz.cases.periods import HOUR, parse_time
+from aeroviz.cases.recipe import load_recipe
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import file_stamp
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.state import EVERY_CITY, SELECTION, State, selection_of
+from aeroviz.verification.scores import SCORES
 from aeroviz.verification.selection import known_cities
 
 FIRST_EXAMPLE = "demo-bth"
@@ -39,8 +40,11 @@ class Library:
         return list(dict.fromkeys([*own, *sorted(recipes, key=lambda name: name != FIRST_EXAMPLE)]))
 
     def catalog(self, case: Case, species: str) -> Catalog:
-        """The same one until the case or a checkpoint changes."""
-        stamps = tuple(map(file_stamp, self.workspace.checkpoints().values()))
+        """The same one until the case, a checkpoint or a file of predictions changes."""
+        sources = [getattr(given, "source", given) for given in self.predictions.values()]
+        own = [Path(source) for source in sources if isinstance(source, str | Path)]
+        paths = [*self.workspace.checkpoints().values(), *own]
+        stamps = tuple(file_stamp(path) for path in paths if path.exists())
         return _catalog(self, case, species, stamps)
 
 
@@ -51,9 +55,8 @@ def _catalog(library: Library, case: Case, species: str, stamps: object) -> Cata
 
 def _is_example(workspace: Workspace, name: str) -> bool:
     try:
-        with workspace.recipes()[name].open("rb") as recipe:
-            return "example" in tomllib.load(recipe)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError):
+        return load_recipe(workspace.recipes()[name]).example is not None
+    except (AeroVizError, OSError):
         return False  # Opening it says what is wrong.
 
 
@@ -156,6 +159,17 @@ def within_case(scene: Scene, wanted: Mapping[str, Any]) -> tuple[dict[str, Any]
     if wanted["city"] not in ("", EVERY_CITY):
         fixes["city"] = cities.get(wanted["city"].casefold(), "")
         notes += [] if fixes["city"] else [f"This case has no city “{wanted['city']}”."]
+    for field_name, kind, known in (
+        ("baseline", "model", scene.colours),
+        ("one_model", "model", scene.colours),
+        ("episode_city", "city", cities.values()),
+    ):
+        if wanted[field_name] and wanted[field_name] not in known:
+            fixes[field_name] = ""
+            notes.append(f"This case has no {kind} “{wanted[field_name]}”.")
+    if unknown := [name for name in wanted["scores"] if name not in SCORES]:
+        fixes["scores"] = [name for name in wanted["scores"] if name in SCORES]
+        notes.append(f"There is no score “{unknown[0]}”.")
     try:
         selection_of({**wanted, **fixes}).site_mask(case)
     except AeroVizError as error:

@@ -13,7 +13,7 @@ from aeroviz.core.files import atomic
 from aeroviz.core.spreadsheet import to_csv
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.forecasting.dataset import write_forecasts
-from aeroviz.readers.netcdf import NETCDF_LOCK
+from aeroviz.readers.netcdf import writing_netcdf
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.pairs import Pairs, Query
 from aeroviz.verification.score_table import MOST_SUMS, labelled
@@ -38,7 +38,7 @@ def save_scores(table: pd.DataFrame, keys: Sequence[str], path: Path) -> None:
             scratch.write_text(to_csv(table), encoding="utf-8", newline="")
             return
         dataset = _as_dataset(table, keys, path)
-        with NETCDF_LOCK:
+        with writing_netcdf(path):
             dataset.to_netcdf(scratch)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from aeroviz.cases.examples.landscape import KM_PER_DEGREE
 from aeroviz.core.grid import Grid
-from aeroviz.readers.netcdf import NETCDF_LOCK
+from aeroviz.readers.netcdf import writing_netcdf
 from aeroviz.readers.units import GRAVITY
 
 _FILL = -32767
@@ -126,7 +126,7 @@ def write_wrfout(folder: Path, grid: Grid, times: pd.DatetimeIndex, pm25: np.nda
 @contextmanager
 def _marked(path: Path) -> Iterator[netCDF4.Dataset]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with NETCDF_LOCK, netCDF4.Dataset(path, "w") as file:
+    with writing_netcdf(path), netCDF4.Dataset(path, "w") as file:
         file.aeroviz_simulated = np.int32(1)
         file.title = "Simulated by AeroViz: not measurements, and no real model's output"
         yield file
