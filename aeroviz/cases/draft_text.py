@@ -21,6 +21,7 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import atomic
 from aeroviz.core.variables import VARIABLES
 from aeroviz.core.workspace import Workspace
+from aeroviz.readers.tables.zones import zone_named
 
 _NAME = re.compile(r"\w([\w .+-]{0,78}[\w+-])?")
 WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
@@ -175,7 +176,10 @@ class _Writer:
             "[periods]",
             "# In local dates. The period `all` covers every observation, and grows with them.",
         ]
-        first, last = joined(self.draft.roles.observations).span or (pd.Timestamp(0),) * 2
+        span = joined(self.draft.roles.observations).span or (pd.Timestamp(0),) * 2
+        first, last = (
+            end.tz_localize("UTC").tz_convert(zone_named(self.draft.timezone)) for end in span
+        )
         if last - first > 30 * DAY:
             split, end = first + (last - first) * 0.6, first + (last - first) * 0.8
             lines.append("# Training needs these two, and what is left is for testing:")

@@ -74,14 +74,18 @@ def _of_pieces(case: Case, label: str, pieces: list[Piece]) -> Holding:
         runs = case.references[label.removeprefix("references.")].runs
     elif label != "weather" or not case.weather_is_forecast:
         runs = runs[:0]
-    blocks = blocks_of(times, usual_step(times)) if len(times) else pd.DataFrame()
+    blocks = pd.DataFrame(columns=["start", "end"])
+    if len(times):
+        blocks = blocks_of(times, step := usual_step(times))
+        # A stretch begins with its first instant, or with the interval of its first mean.
+        blocks["start"] += step - (pieces[-1].interval or 0 * HOUR)
     return Holding(
         label=label,
         files=[piece.path for piece in pieces],
         formats=list(dict.fromkeys(piece.format for piece in pieces)),
         variables=[name for name in VARIABLES if any(name in p.variables for p in pieces)],
         grid=pieces[-1].grid,
-        blocks=blocks.reindex(columns=["start", "end"]),
+        blocks=blocks,
         runs=runs,
         leads=(leads.min(), leads.max()) if len(runs) else (),
         credit=pieces[0].credit,

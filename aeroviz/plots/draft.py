@@ -110,6 +110,6 @@ def _outline(basemap: Basemap, grid: Grid) -> np.ndarray:
 
 def _frame(stretch: float, plot: Any, _: object) -> None:
     """Show this layer and its surroundings in their true shape, whatever the frame's."""
-    around = {"renderers": [plot.handles["glyph_renderer"]], "range_padding": 0.25}
+    around = {"renderers": [plot.handles["glyph_renderer"]], "range_padding": 0.45}
     plot.state.update(x_range=DataRange1d(**around), y_range=DataRange1d(**around))
     plot.state.update(match_aspect=True, aspect_scale=stretch)

@@ -148,6 +148,7 @@ def chart(
     *,
     title: str = "",
     zooms: bool = False,
+    date_ticks: int = 8,
     finish: Callable[[Any], None] = lambda figure: None,
     bokeh: dict[str, Any] | None = None,
     matplotlib: dict[str, Any] | None = None,
@@ -170,7 +171,7 @@ def chart(
         "toolbar": None,
         "default_tools": [],
         "hooks": [
-            lambda plot, _: _dress(plot.state, colours, zooms),
+            lambda plot, _: _dress(plot.state, colours, zooms, date_ticks),
             lambda plot, _: finish(plot.state),
         ],
     }
@@ -219,7 +220,7 @@ def _place_in_time(plot: Any, boxes: hv.Rectangles) -> None:
     axes.xaxis_date()
 
 
-def _dress(figure: Any, colours: Shade, zooms: bool) -> None:
+def _dress(figure: Any, colours: Shade, zooms: bool, date_ticks: int) -> None:
     # Without a toolbar there would be no way back from HoloViews' usual panning and zooming.
     figure.tools = [tool for tool in figure.tools if isinstance(tool, models.InspectTool)]
     figure.toolbar.update(active_drag=None, active_scroll=None)
@@ -242,7 +243,7 @@ def _dress(figure: Any, colours: Shade, zooms: bool) -> None:
         axis.update(major_tick_out=2, axis_label_standoff=4)
         if isinstance(axis, models.DatetimeAxis):
             axis.formatter = models.DatetimeTickFormatter(**_DATE_FORMATS, boundary_scaling=False)
-            axis.ticker.desired_num_ticks = 8
+            axis.ticker.desired_num_ticks = date_ticks
         for part in ("axis_label", "major_label"):
             _letter(axis, part, text | {"text_color": colours.muted})
     for glyph in figure.select({"type": models.Text}):

@@ -47,6 +47,7 @@ def timeline_element(bars: pd.DataFrame, colours: Mapping[str, str], timezone: s
         ylim=(-0.6, len(sources) - 0.4),
         padding=(0.01, 0),
         zooms=True,
+        date_ticks=5,
         bokeh={"min_height": 100, "gridstyle": {"ygrid_line_color": None}},
         matplotlib={"aspect": 3.2, "xrotation": 30},
     )

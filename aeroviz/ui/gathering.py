@@ -2,6 +2,7 @@
 
 import os
 import threading
+import weakref
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class Gathering:
         self.folders = Folders.of([self.workspace.root, *library.data_folders])
         self._waiting = scratch_in(self.workspace.data.resolve())
         self.uploads = self._waiting / UPLOADS
+        weakref.finalize(self, remove, self._waiting)  # Also when the server is stopped.
 
     def uploaded(self) -> list[Path]:
         return sorted(self.uploads.glob("*"))
@@ -90,7 +92,9 @@ class Gathering:
     def shortened(self, text: str) -> str:
         """A message without the folders that its reader did not choose."""
         for folder in (self.uploads, self.workspace.root):
-            text = text.replace(str(folder / "_")[:-1], "")
+            text = text.replace(f"{folder}{os.sep}", "")
+        for folder in self.folders.roots[1:]:
+            text = text.replace(f"{folder}{os.sep}", f"{folder.name}{os.sep}")
         return text
 
     def folder_for(self, name: str) -> Path:
