@@ -133,10 +133,12 @@ class Basemap:
 
 def site_labels(sites: pd.DataFrame, column: str = "name") -> pd.Series:
     """Each station's (or its city's) English and local names, such as Beijing 北京."""
-    names = sites.reindex(columns=[f"{column}_en", column]).astype(object).fillna("")
+    names = [
+        sites[key].to_numpy(object, na_value="") for key in (f"{column}_en", column) if key in sites
+    ]
     labels = [
         " ".join(dict.fromkeys(str(name) for name in pair if name)) or str(station)
-        for station, *pair in names.itertuples()
+        for station, *pair in zip(sites.index.tolist(), *names, strict=True)
     ]
     return pd.Series(labels, index=sites.index, dtype=object)
 

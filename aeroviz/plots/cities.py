@@ -13,7 +13,7 @@ from aeroviz.plots.basemap import site_labels
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import is_best, score_cells, score_title, units_note
-from aeroviz.plots.series import OBSERVED, series_element
+from aeroviz.plots.series import OBSERVED, banded, refill_series, series_element
 from aeroviz.verification import cities
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.scores import SCORES
@@ -25,7 +25,7 @@ _BAR_SPAN = 0.8
 
 def city_titles(case: Case) -> dict[str, str]:
     """English and local names together, by the case's own name for each city."""
-    return dict(zip(case.sites["city"], site_labels(case.sites, "city"), strict=True))
+    return dict(zip(case.sites["city"].tolist(), site_labels(case.sites, "city"), strict=True))
 
 
 def city_series_figure(
@@ -33,9 +33,9 @@ def city_series_figure(
 ) -> Figure:
     series = cities.city_series(comparison, city, scene.selection)
     models = [str(name) for name in series["model"].to_numpy()]
-    paired = series["lead"].where(series["observed"].notnull(), drop=True)
-    usual = paired.to_series().value_counts()
-    leads = usual.index[usual >= usual.max() / 4]  # The last run's tail is no part of the rule.
+    paired = series["lead"].to_numpy()[np.isfinite(series["observed"].to_numpy())]
+    leads, uses = np.unique(paired, return_counts=True)
+    leads = leads[uses >= uses.max() / 4]  # The last run's tail is no part of the rule.
     span = lead_span(tuple(sorted(map(int, leads))), series.attrs["daily"])
     ink = (theme.DARK if scene.dark else theme.LIGHT).ink
     return Figure(
@@ -48,6 +48,14 @@ def city_series_figure(
             scene.species_label,
             zooms=zooms,
         ),
+        look=(
+            comparison.source,
+            models,
+            banded(series),
+            series["time"].to_numpy().tobytes(),
+            zooms,
+        ),
+        refill=partial(refill_series, series, scene.case.timezone),
         data=series,
         labels=scene.labels_with(models),
         key={OBSERVED: ink} | scene.key(models),
@@ -61,10 +69,7 @@ def city_table_figure(
 ) -> Figure:
     """`table` is `verification.cities.city_table`'s."""
     order, models = table["city"].unique(), table["model"].unique()
-    best = {
-        score: pd.concat(is_best(rows, score) for _, rows in table.groupby("city"))
-        for score in scores
-    }
+    best = {score: is_best(table, score, within="city") for score in scores}
     marked = table[["model", "city"]].assign(**best)
 
     def wide(rows: pd.DataFrame, part: pd.DataFrame, absent: object) -> pd.DataFrame:
@@ -134,6 +139,7 @@ def city_bars_figure(scene: Scene, table: pd.DataFrame, score: str = "rmse") -> 
         draw=partial(
             city_bars_element, table, score, scene.colours, cities.city_labels(scene.case)
         ),
+        look=object(),  # The same figure shown again is left as it is.
         data=table[["model", "city", "n", score, "hindcast", "simulated"]],
         labels=scene.labels_with(models),
         key=scene.key(models),

@@ -22,6 +22,9 @@ class Figure:
     title: str
     data: pd.DataFrame | xr.Dataset
     draw: Callable[[], Any] | None = None
+    # Charts with equal `look` differ at most in values, which `refill` puts into a drawn one.
+    look: object = None
+    refill: Callable[[Any], None] = lambda plot: None
     sheet: MapSheet | None = None
     frame: int = 0  # of the sheet
     zoom: tuple[float, ...] = ()  # west, south, east and north; nothing for the whole map

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from importlib.resources import files
 
+import numpy as np
 import pandas as pd
 
 from aeroviz.plots.scales import Scale
@@ -103,8 +104,9 @@ def table(
     names = "".join(f"<th>{name(column)}</th>" for column in cells.columns.get_level_values(-1))
     head += f"<tr><th>{escape(str(cells.index.name or ''))}</th>{names}</tr>"
     body = ""
-    for row, (label, *values) in enumerate(cells.itertuples()):
-        marks = [False] * len(values) if strong is None else strong.iloc[row].tolist()
+    marked_rows = np.zeros(cells.shape, bool) if strong is None else strong.to_numpy()
+    rows = zip(cells.index, cells.to_numpy(object), marked_rows, strict=True)
+    for row, (label, values, marks) in enumerate(rows):
         line = "".join(
             f"<td{' class=av-strong' if marked else ''}>{escape(str(value))}</td>"
             for value, marked in zip(values, marks, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from aeroviz.plots.markup import number
@@ -31,15 +32,20 @@ def score_cells(table: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(cells, index=table.index)
 
 
-def is_best(table: pd.DataFrame, name: str) -> pd.Series:
-    """Which row has the best score. A hindcast never beats a true forecast that has a score."""
+def is_best(table: pd.DataFrame, name: str, within: str | None = None) -> pd.Series:
+    """Which row has the best score, of all or of those alike in the column `within`.
+
+    A hindcast never beats a true forecast that has a score.
+    """
     best = SCORES[name].best if name in SCORES else None
     if best is None:
         return pd.Series(False, index=table.index)
     values = table[name]
     cost = {"low": values, "high": -values, "zero": values.abs(), "one": (values - 1).abs()}[best]
     true = table["hindcast"] == "no"
-    return (cost == cost.min()) & (true | (not cost[true].notna().any()))
+    groups = table[within].to_numpy() if within else np.zeros(len(table))
+    rivalled = (true & cost.notna()).groupby(groups).transform("any")
+    return (cost == cost.groupby(groups).transform("min")) & (true | ~rivalled)
 
 
 def units_note(scores: Sequence[str]) -> str:

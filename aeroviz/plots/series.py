@@ -14,12 +14,48 @@ from aeroviz.plots import theme
 from aeroviz.plots.clock import time_axis_label
 
 OBSERVED = "Observed"
+_HEADROOM = 0.1  # of the values' span, as HoloViews leaves above a curve
 
 
 def hover_times(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
     """Written out here, so that the browser's own zone plays no part."""
     local = times.tz_localize("UTC").tz_convert(timezone)
     return local.strftime("%a %d %b %Y, %H:%M UTC%z").to_numpy(object)
+
+
+def banded(series: xr.Dataset) -> list[str]:
+    """The models that have a band."""
+    if "low" not in series:
+        return []
+    return series["model"].to_numpy()[series["low"].notnull().any("time").to_numpy()].tolist()
+
+
+def refill_series(series: xr.Dataset, timezone: str, plot: Any) -> None:
+    """Puts these values into the Bokeh figure of a series with the same models, bands and times."""
+    sources = {renderer.name: renderer.data_source for renderer in plot.renderers}
+    models = series["model"].to_numpy().tolist()
+    lines = dict(zip(models, series["forecast"].transpose("model", "time").to_numpy(), strict=True))
+    drawn = [*lines.values(), series["observed"].to_numpy()]
+    for name, values in zip([*models, OBSERVED], drawn, strict=True):
+        sources[f"line {name}"].data["value"] = values
+    local = to_local(pd.DatetimeIndex(series["time"].to_numpy()), timezone).as_unit("ms").asi8
+    for name in banded(series):
+        low, high = (series[side].sel(model=name).to_numpy() for side in ("low", "high"))
+        sources[f"band {name}"].data = _outline(local, low, high)
+        drawn += [low, high]
+    least, most = float(np.nanmin(drawn)), float(np.nanmax(drawn))
+    top = most + _HEADROOM * (most - least or most or 1.0)
+    plot.y_range.update(start=0, end=top, reset_end=top)
+
+
+def _outline(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
+    """Round each unbroken stretch of a band, with NaN between stretches."""
+    known = np.flatnonzero(np.isfinite(low + high))
+    stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
+    return {
+        "x": np.concatenate([np.r_[x[at], x[at[::-1]], np.nan] for at in stretches])[:-1],
+        "y": np.concatenate([np.r_[high[at], low[at[::-1]], np.nan] for at in stretches])[:-1],
+    }
 
 
 def series_element(
@@ -40,7 +76,7 @@ def series_element(
         label = theme.no_mathematics(name)
         curve = hv.Curve(columns, "time", ["value", "when", "series"], label=label)
         tooltip = [("Series", "@series"), ("Time", "@when"), (CONCENTRATION_UNIT, "@value{0.0}")]
-        return theme.style(curve, hover=tooltip, **options)
+        return theme.style(curve, hover=tooltip, name=f"line {name}", **options)
 
     weight = 1.0 if len(times) <= 400 else 0.6
     bands, lines = [], []
@@ -51,9 +87,10 @@ def series_element(
         lines.append(
             line(name, own["forecast"], color=colours[name], line_width=width, line_dash=dash)
         )
-        if "low" in own and own["low"].notnull().any():
+        if name in banded(series):
             band = hv.Area((local, own["low"], own["high"]), "time", ["value", "high"])
-            bands.append(theme.style(band, color=colours[name], alpha=0.18, line_width=0))
+            looks = {"color": colours[name], "alpha": 0.18, "line_width": 0}
+            bands.append(theme.style(band, name=f"band {name}", **looks))
     observed = line(OBSERVED, series["observed"], color=theme.shade().ink, line_width=2.1 * weight)
     return theme.chart(
         [*bands, *lines, observed],

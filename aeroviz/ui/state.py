@@ -3,6 +3,7 @@
 A field added here is in links, reloads and Back at once. Empty means "the default".
 """
 
+import copy
 import csv
 import io
 import math
@@ -87,7 +88,7 @@ class State(param.Parameterized):
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
-        return cls().values()
+        return {name: copy.copy(cls.param[name].default) for name in _ORDER}
 
     @classmethod
     def parse(cls, query: str) -> tuple[dict[str, Any], list[str]]:
@@ -104,7 +105,7 @@ class State(param.Parameterized):
         return state.values(), notes
 
     def values(self) -> dict[str, Any]:
-        return {name: value for name, value in self.param.values().items() if name != "name"}
+        return {name: getattr(self, name) for name in _ORDER}
 
     def query(self) -> str:
         defaults = self.defaults()

@@ -111,7 +111,7 @@ class View(pn.viewable.Viewer):
         return [figure for card in shown if (figure := card.current_figure)]
 
     def drawn(self, scene: Scene, figures: list[Figure], *remarks: str) -> Result:
-        layouts = dict(enumerate(card.player and card.player.layout for card in self.cards))
+        layouts = dict(enumerate(card.reusable for card in self.cards))
         drawn = [
             Drawn.of(figure, dark=scene.dark, reusable=layouts.get(place))
             for place, figure in enumerate(figures)

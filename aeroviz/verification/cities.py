@@ -26,7 +26,7 @@ def city_names(case: Case) -> list[str]:
 
 
 def city_labels(case: Case) -> dict[str, str]:
-    return dict(zip(case.sites["city"], case.sites["city_en"], strict=True))
+    return dict(zip(case.sites["city"].tolist(), case.sites["city_en"].tolist(), strict=True))
 
 
 def transport_model(comparison: Comparison, selection: Selection) -> str:

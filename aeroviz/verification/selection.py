@@ -91,7 +91,7 @@ def known_cities(case: Case) -> dict[str, str]:
     return {
         name.casefold(): city
         for column in ("city_en", "city")
-        for name, city in zip(sites[column], sites["city"], strict=True)
+        for name, city in zip(sites[column].tolist(), sites["city"].tolist(), strict=True)
     }
 
 

@@ -53,21 +53,26 @@ class CitiesView(ScoredView):
         ]
 
     def score_figures(self, scene: Scene, comparison: Comparison) -> list[Figure]:
-        table = city_table(comparison, scene.selection)
-        listed, city = table["city"].unique().tolist(), chosen_city(scene)
+        score = scene.choices["city_score"]
+
+        def of_all_cities() -> list[Figure]:
+            table = city_table(comparison, scene.selection)
+            few = table["model"].nunique() <= 4 and score in TABLE_SCORES
+            return [
+                city_bars_figure(scene, table, score),
+                city_table_figure(scene, table, TABLE_SCORES if few else [score]),
+            ]
+
+        key = ("cities", comparison.query(scene.selection, "city").table, score)
+        bars, table = comparison.remembered(key, of_all_cities, small=True)
+        listed, city = self._listed(table), chosen_city(scene)
         if city == EVERY_CITY:
             # These scroll, so the wheel is left to the page.
             shown = listed[:_MOST_SERIES]
             return [city_series_figure(scene, comparison, name, zooms=False) for name in shown]
         if not scene.choices["city"] and city not in listed:
             city = listed[0]
-        score = scene.choices["city_score"]
-        few = table["model"].nunique() <= 4 and score in TABLE_SCORES
-        return [
-            city_series_figure(scene, comparison, city),
-            city_bars_figure(scene, table, score),
-            city_table_figure(scene, table, TABLE_SCORES if few else [score]),
-        ]
+        return [city_series_figure(scene, comparison, city), bars, table]
 
     def make_card(self, place: int) -> Card:
         card = super().make_card(place)
@@ -89,4 +94,4 @@ class CitiesView(ScoredView):
 
     @staticmethod
     def _listed(table: Figure | None) -> list[str]:
-        return [] if table is None else table.table()["city"].unique().tolist()
+        return [] if table is None else table.data["city"].unique().tolist()
