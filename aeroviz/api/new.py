@@ -9,6 +9,7 @@ from aeroviz.cases.draft import Draft, Files, draft_case
 from aeroviz.cases.draft_text import recipe_path, save_draft
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.workspace import Workspace
+from aeroviz.forecasting.catalog import trained_regions
 
 
 def new(
@@ -41,5 +42,5 @@ def write_case(
 ) -> tuple[Path, Draft]:
     workspace = Workspace.at(workspace)
     recipe_path(name, workspace, force)  # A name that is taken is refused before any reading.
-    draft = draft_case(files, references, options, species)
+    draft = draft_case(files, references, options, species, regions=trained_regions(workspace))
     return save_draft(draft, name, workspace, force), draft

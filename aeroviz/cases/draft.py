@@ -16,7 +16,7 @@ from aeroviz.cases.sites import place
 from aeroviz.cases.sources import Quality
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.folders import Folders
-from aeroviz.core.grid import Grid
+from aeroviz.core.grid import LONLAT, Grid
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.variables import SPECIES
 from aeroviz.readers.tables.places import EMBASSY_ZONES
@@ -70,8 +70,12 @@ def draft_case(
     options: ReadOptions | None = None,
     species: str = "pm25",
     within: Folders | None = None,
+    regions: Iterable[Grid] = (),
 ) -> Draft:
-    """Look at files, globs and folders. Raises if no case can be made of them, saying why."""
+    """Look at files, globs and folders. Raises if no case can be made of them, saying why.
+
+    `regions` are the grids of trained models, one of which the case takes if it suits the stations.
+    """
     if species not in SPECIES:
         raise AeroVizError(f"'{species}' is not one of {', '.join(SPECIES)}")
     options, notes, named, claimed = options or ReadOptions(), list[str](), {}, set[Path]()
@@ -86,6 +90,8 @@ def draft_case(
     sites = _placed_sites(truth, roles.station_lists, notes)
     cast_grids(roles, findings, named, sites, notes)
     grid, like = _choose_grid(truth, roles, sites)
+    if like is None:
+        grid = next((region for region in regions if _suits(region, grid, sites)), grid)
     if outside := int((~grid.contains(sites["lon"], sites["lat"])).sum()):
         notes.append(
             f"{outside:,} of {len(sites):,} stations lie outside the grid and are left out."
@@ -162,6 +168,13 @@ def _choose_grid(truth: Finding, roles: Roles, sites: pd.DataFrame) -> tuple[Gri
         if source.grid and covered(source, sites):
             return _grid_around(sites[source.grid.contains(sites["lon"], sites["lat"])]), None
     return _grid_around(sites), None
+
+
+def _suits(region: Grid, drawn: Grid, sites: pd.DataFrame) -> bool:
+    """Whether a model's grid loses no station and is mostly filled by them."""
+    kept, wanted = (grid.contains(sites["lon"], sites["lat"]) for grid in (region, drawn))
+    filled = drawn.contains(*region.lonlat).mean()
+    return region.crs == LONLAT and bool(kept[wanted].all() and filled > 0.5)
 
 
 def _grid_around(sites: pd.DataFrame) -> Grid:

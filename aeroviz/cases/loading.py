@@ -1,6 +1,5 @@
 """Turning a recipe's sources into a grid, a truth, feeds and references."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from fnmatch import fnmatch
 from pathlib import Path
@@ -39,7 +38,7 @@ _NEEDED: dict[str, tuple[Collection[str], str]] = {
 class Loader:
     def __init__(self, recipe: Recipe, recipe_path: Path, folder: Path) -> None:
         self.recipe, self.recipe_path, self.folder = recipe, recipe_path, folder
-        self.quality: dict[str, Quality] = defaultdict(Quality)
+        self.quality: dict[str, Quality] = {}
         self.simulated = False
         self._pieces: dict[str, list[Piece]] = {}
 
@@ -65,7 +64,7 @@ class Loader:
             if not paths:
                 raise self._none_match(label, source.files)
             options = source.read_options(self.recipe.timezone)
-            quality = self.quality[label] = Quality()
+            quality = Quality()
             title = label.removeprefix("references.")
             pieces = one_nest(
                 load_pieces(paths, options, _WANTED[role], title, quality), source.nest, label
@@ -73,6 +72,8 @@ class Loader:
             require(pieces, *_NEEDED[role])
             _check_kind(pieces, label, grids_only=role not in ("observations", "references"))
             self.simulated |= role != "references" and any(piece.simulated for piece in pieces)
+            # A cached record of the stations has counted more than its files alone do.
+            self.quality.setdefault(label, quality)
             self._pieces[label] = pieces
         return self._pieces[label]
 

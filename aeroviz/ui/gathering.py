@@ -12,6 +12,7 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import atomic
 from aeroviz.core.folders import Folders
 from aeroviz.core.shapes import ReadOptions
+from aeroviz.forecasting.catalog import trained_regions
 from aeroviz.readers.links import require_self_contained
 from aeroviz.ui.resolve import Library
 from aeroviz.ui.upload import MOST_FILES, Upload, remove, scratch_in, size_text
@@ -82,7 +83,8 @@ class Gathering:
 
     def draft(self, choice: Choice) -> Draft:
         within = Folders((*self.folders.roots, self.uploads))
-        return draft_case(choice.paths, None, choice.options, choice.species, within)
+        regions = trained_regions(self.workspace)
+        return draft_case(choice.paths, None, choice.options, choice.species, within, regions)
 
     def recipe(self, draft: Draft, name: str) -> str:
         """As it will be once the uploads have moved."""

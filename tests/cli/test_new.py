@@ -12,6 +12,7 @@ import aeroviz
 from aeroviz.cases import findings
 from aeroviz.cases.draft import draft_case
 from aeroviz.core.errors import AeroVizError
+from aeroviz.forecasting.catalog import Catalog
 from tests.support.small_case import station_table, write_runs, write_table
 
 STARTS = pd.date_range("2022-01-02", periods=3)
@@ -249,3 +250,10 @@ def test_real_taiwan_and_cams(home, real_data):
         ["CAMS"],
     )
     assert "Zuoying" in set(case.sites["name_en"])
+
+
+def test_a_case_of_ones_own_taiwan_files_fits_the_shipped_model(real_data, tmp_path):
+    files = [real_data / "taiwan" / name for name in ("*_2019.csv", "station_register.csv")]
+    case = aeroviz.new("mine", files, workspace=tmp_path)
+    assert len(case.sites) == 69
+    assert "ppn-taiwan" in Catalog(case, tmp_path).names
