@@ -154,15 +154,24 @@ def _grid(contents: Gridded) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     }
 
 
+def _among_sites(stations: pd.Series, sites: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The sites, with any that only the rows name, and each row's position among them."""
+    coded = stations.array
+    if isinstance(coded, pd.Categorical) and coded.categories.equals(sites.index):
+        return sites, coded.codes.astype(np.int32)
+    codes, names = pd.factorize(stations)
+    names = pd.Index(np.asarray(names), dtype=str)
+    sites = sites.reindex(sites.index.union(names, sort=False))
+    return sites, sites.index.get_indexer(names).astype(np.int32)[codes]
+
+
 def _stations(contents: Stations) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     rows, sites = contents.rows, contents.sites.set_axis(contents.sites.index.astype(str))
-    sites = sites[~sites.index.duplicated(keep="last")]
+    if not sites.index.is_unique:
+        sites = sites[~sites.index.duplicated(keep="last")]
     arrays = {}
     if len(rows):
-        codes, names = pd.factorize(rows["station"])
-        names = pd.Index(np.asarray(names), dtype=str)
-        sites = sites.reindex(sites.index.union(names, sort=False))
-        arrays["station"] = sites.index.get_indexer(names).astype(np.int32)[codes]
+        sites, arrays["station"] = _among_sites(rows["station"], sites)
         arrays["time"] = _nanoseconds(rows["time"])
         arrays["start"] = _nanoseconds(rows.get("start", []))
     variables = [name for name in rows if name not in ("time", "station", "start") and len(rows)]
