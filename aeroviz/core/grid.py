@@ -1,5 +1,6 @@
 """A rectangular grid in any projection, and sampling it at points."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -20,12 +21,23 @@ MOST_CELLS = 30_000_000
 # A lone row or column does not say how wide it is; these are about a CAMS Europe cell.
 _LONE_CELL_DEGREES = 0.1
 _LONE_CELL_METRES = 10_000.0
+# PROJ's keys that take a file, in its own syntax, in WKT and (by the brace) in JSON.
+_NAMES_A_FILE = re.compile(
+    r"(?i)(init|grids|file|model)\s*=(?!(epsg:\d+|@null)(\s|\"|$))|parameterfile|proj4_grids|\{"
+)
+
+
+def require_plain_crs(text: str) -> None:
+    """PROJ opens any file that a projection names, and files and checkpoints bring their own."""
+    if _NAMES_A_FILE.search(text):
+        raise AeroVizError("its projection refers to another file: give its parameters instead")
 
 
 @cache
 def _transformer(crs: str) -> "pyproj.Transformer":
     import pyproj  # Slow to import, and a longitude-latitude grid never needs it.
 
+    require_plain_crs(crs)
     projected = pyproj.CRS(crs)
     # Models place latitudes on their own sphere as they are: no datum shift may be applied.
     geographic = projected.source_crs if projected.is_derived else projected.geodetic_crs

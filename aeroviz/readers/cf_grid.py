@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aeroviz.core.grid import LONLAT
+from aeroviz.core.grid import LONLAT, require_plain_crs
 from aeroviz.readers.offer import Refused, check_size
 from aeroviz.readers.placing import Placement, place_axes, place_mesh, project
 from aeroviz.readers.units import canonical
@@ -154,6 +154,8 @@ def _crs(dataset: "xr.Dataset") -> str | None:
             ("+proj", "PROJ", "GEOG")
         ):
             return str(field.attrs["crs"])
+    for value in described[0].values() if described else ():
+        require_plain_crs(str(value))
     try:
         crs = CRS.from_cf(described[0]) if described else None
     except (CRSError, KeyError) as error:

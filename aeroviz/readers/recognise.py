@@ -1,5 +1,6 @@
 """Reading a file by its content, whatever it is called."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -131,6 +132,11 @@ def _read_zarr(path: Path, request: Request) -> Survey:
 
     if not is_zarr(path):
         raise AeroVizError("it is a folder, and not a Zarr store: name the files in it")
+    for described in path.glob("*/.zarray"):
+        layout = json.loads(described.read_bytes())
+        codecs = [layout.get("compressor") or {}, *(layout.get("filters") or ())]
+        if any(codec.get("id") == "pickle" for codec in codecs):
+            raise AeroVizError(f"its '{described.parent.name}' is a pickle, which could run code")
     try:
         with xr.open_zarr(
             path, chunks=None, consolidated=False, decode_times=False, decode_timedelta=False
