@@ -33,9 +33,8 @@ def moment(time: pd.Timestamp, timezone: str) -> hv.VLine:
 
 def shading(first: pd.Timestamp, last: pd.Timestamp, timezone: str) -> hv.VSpan:
     span = hv.VSpan(*to_local(pd.DatetimeIndex([first, last]), timezone).to_numpy())
-    colour = {"color": theme.shade().episode}
-    behind = colour | {"level": "underlay"}
-    return theme.style(span, alpha=0.14, line_width=0, bokeh=behind, matplotlib=colour)
+    colour = theme.shade().episode
+    return theme.style(span, color=colour, alpha=0.14, line_width=0, bokeh={"level": "underlay"})
 
 
 def level(value: float) -> hv.HLine:

@@ -61,7 +61,8 @@ class EpisodeScores:
                 return "No model warned of it."
             hours = (late["first_call"].iloc[0] - episode.onset) / HOUR
             who = _listed(late["model"].tolist())
-            return f"No model warned of it; {who} caught on {hours:g} h after the onset."
+            when = f"{hours:g} h after" if hours else "at"
+            return f"No model warned of it; {who} caught on {when} the onset."
         hours = first["warning_hours"].iloc[0]
         return f"{_listed(first['model'].tolist())} warned first, {hours:g} h before the onset."
 
@@ -83,11 +84,11 @@ class EpisodeScores:
 def score_episodes(
     episodes: Episodes, forecasters: Sequence[Forecaster], only: Episode | None = None
 ) -> EpisodeScores:
-    """With `only`, just the runs that reach that episode are made, and no false alarm is sought."""
+    """With `only`, just the runs up to that episode's peak are made: a quick first look."""
     times = episodes.observed.index
     starts = pd.DatetimeIndex([], dtype=_TIME)
     if len(times):
-        first, last = (only.onset, only.last) if only else (times[0], times[-1])
+        first, last = (only.onset, only.peak_time) if only else (times[0], times[-1])
         starts = starts_reaching(episodes.case, first, last)
     scores, alarms = [], []
     for forecaster in forecasters:

@@ -63,8 +63,10 @@ def city_runs(
     case, kept = forecaster.case, _city_runs.setdefault(forecaster, {})
     names = city_members(case)[0]
     new = starts[[start not in kept for start in starts]]
-    batches = [new[at : at + _STARTS_AT_ONCE] for at in range(0, len(new), _STARTS_AT_ONCE)]
-    for batch in track(batches, f"Reading {forecaster.card.name}"):
+    # A network may take seconds a run, and work can be stopped only between batches.
+    size = 1 if forecaster.card.kind == "checkpoint" else _STARTS_AT_ONCE
+    batches = [new[at : at + size] for at in range(0, len(new), size)]
+    for batch in track(batches, f"Runs of {forecaster.card.name}"):
         kept.update(zip(batch, _every_city(forecaster, batch, names.tolist()), strict=True))
     runs = np.array([kept[start] for start in starts], dtype=np.float32)
     return runs.reshape(len(starts), len(case.leads), len(names))[..., names.searchsorted(cities)]
