@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test lint browser
+.PHONY: run test lint wheel browser
 
 run: $(VENV)/.installed
 	$(BIN)/aeroviz serve $(ARGS)
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: $(VENV)/.installed-test browser
+	$(BIN)/python .ci/wheel $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
