@@ -40,7 +40,17 @@ class InverseDistance:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """(..., station) to (..., y, x); NaN only where no station reported at all."""
-        by_station = values.reshape(-1, values.shape[-1]).T
+        rows = values.reshape(-1, values.shape[-1])
+        # Baselines repeat one hour's values at many leads and starts.
+        firsts: dict[bytes, int] = {}
+        alike = [firsts.setdefault(row.tobytes(), at) for at, row in enumerate(rows)]
+        distinct, back = np.unique(np.array(alike, dtype=np.intp), return_inverse=True)
+        fields = self._spread(rows[distinct].T)
+        fields = fields if len(distinct) == len(rows) else fields[back]
+        return fields.reshape(*values.shape[:-1], *self._shape)
+
+    def _spread(self, by_station: np.ndarray) -> np.ndarray:
+        """(station, frame) to (frame, cell)."""
         reported = np.isfinite(by_station).astype(np.float32)
         filled = np.where(reported, by_station, 0).astype(np.float32)
         reach = self._weights @ reported
@@ -49,4 +59,4 @@ class InverseDistance:
             if not reach.all():
                 overall = filled.sum(axis=0) / reported.sum(axis=0)
                 gridded = np.where(reach > 0, gridded, overall)
-        return np.ascontiguousarray(gridded.T).reshape(*values.shape[:-1], *self._shape)
+        return np.ascontiguousarray(gridded.T)

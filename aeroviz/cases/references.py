@@ -72,8 +72,24 @@ class Reference:
 
     def values(self, species: str, run: pd.Timestamp, valid: np.ndarray) -> np.ndarray:
         """(valid, y, x) on `grid`, or (valid, site) if it has none; NaN where the run has none."""
+        return self.read(species, self._frames(species, run, valid))
+
+    def newest_frames(
+        self, species: str, starts: pd.DatetimeIndex, valid: np.ndarray
+    ) -> np.ndarray:
+        """For (start, lead) times, the frames of each start's `newest` run; -1 for none."""
+        if self.continuous:
+            series = self._series[species]
+            return series.frames_at(valid, series.stitched)
+        frames = np.full(valid.shape, -1)
+        for index, start in enumerate(starts):
+            if (run := self.newest(start)) is not None:
+                frames[index] = self._frames(species, run, valid[index])
+        return frames
+
+    def read(self, species: str, frames: np.ndarray) -> np.ndarray:
         series = self._series[species]
-        values = series.read(self._frames(species, run, valid))
+        values = series.read(frames)
         if series.grid is None or self.grid is None:
             return values
         return series.grid.regrid(values, self.grid)

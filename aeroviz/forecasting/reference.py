@@ -1,5 +1,6 @@
 """Runs made elsewhere as forecasters, raw and corrected by their own recent bias."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -69,23 +70,32 @@ class ReferenceForecaster(Forecaster):
 
     def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
         """Only starts with a fresh run count: an older one would be scored at too short a lead."""
+        held = (self._frames(starts) >= 0).any(axis=1)
+        if not self.reference.continuous:
+            runs = pd.DatetimeIndex([self.run_for(start) for start in starts[held]])
+            held[held] = starts[held] - runs <= self.wait
+        return held
 
-        def fresh(start: pd.Timestamp, valid: np.ndarray) -> bool:
-            run = self.run_for(start)
-            if run is None or (not self.reference.continuous and start - run > self.wait):
-                return False
-            return bool(self.reference.holds(self.card.species, run, valid).any())
-
+    def _frames(self, starts: pd.DatetimeIndex) -> np.ndarray:
         valid = valid_times(starts, self.card.leads)
-        return np.array(list(map(fresh, starts, valid)), dtype=bool)
+        return self.reference.newest_frames(self.card.species, starts, valid)
 
     def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        place = self.card.grid.shape if self.card.grid else (len(self.case.sites),)
-        values = np.full((len(starts), len(self.card.leads), *place), np.nan, dtype=np.float32)
-        for index, valid in enumerate(valid_times(starts, self.card.leads)):
-            if (run := self.run_for(starts[index])) is not None:
-                values[index] = self.reference.values(self.card.species, run, valid)
-        return values
+        return self.reference.read(self.card.species, self._frames(starts))
+
+    def at_sites(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        return self._moved(starts, self.to_sites)
+
+    def on_grid(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        return self._moved(starts, self.to_grid)
+
+    def _moved(
+        self, starts: pd.DatetimeIndex, move: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Starts that share a run share its frames, so each is read and moved once."""
+        frames = self._frames(starts)
+        distinct, back = np.unique(frames, return_inverse=True)
+        return move(self.reference.read(self.card.species, distinct))[back.reshape(frames.shape)]
 
 
 class CorrectedForecaster(ReferenceForecaster):
@@ -150,14 +160,17 @@ class CorrectedForecaster(ReferenceForecaster):
         return factor if self._on_grid else self.case.fill_held_out(factor)
 
     def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        values = self._to_places(self._raw.predict(starts)).copy()
+        values = self._raw.on_grid(starts) if self._on_grid else self._raw.at_sites(starts)
         for index, start in enumerate(starts):
             values[index] *= self.factor(start)
         return values
 
+    def at_sites(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        return self.to_sites(self.predict(starts))
+
     def on_grid(self, starts: pd.DatetimeIndex) -> np.ndarray:
         """The reference's own map, scaled by the interpolated factors."""
         if self._on_grid or self.reference.grid is None or not len(starts):
-            return super().on_grid(starts)
+            return self.to_grid(self.predict(starts))
         factors = np.stack([self.factor(start) for start in starts])
         return self._raw.on_grid(starts) * self.case.interpolate(factors)[:, None]

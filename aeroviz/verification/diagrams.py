@@ -11,7 +11,7 @@ from aeroviz.core.variables import VARIABLES
 from aeroviz.verification.comparison import By, Comparison, NoPairs
 from aeroviz.verification.indices import case_index, index_named
 from aeroviz.verification.pairs import Pairs
-from aeroviz.verification.score_table import NO_PAIRS, by_model, score_table
+from aeroviz.verification.score_table import NO_PAIRS, by_model, score_table, scoring, sliced
 from aeroviz.verification.scores import EVENT_SCORES
 from aeroviz.verification.selection import ALL, Selection
 
@@ -43,7 +43,10 @@ def performance(
 ) -> pd.DataFrame:
     """`pod` against `success_ratio` (1 − FAR) at each `threshold`."""
     scores = (*EVENT_SCORES, "hits", "false_alarms", "misses")
-    tables = [score_table(comparison, selection, (), scores, threshold=at) for at in thresholds]
+    query, groups = sliced(comparison, selection, ())
+    scorings = [scoring(comparison, query, groups, scores, threshold=at) for at in thresholds]
+    totals = comparison.add_up_together([(query, each.reducers) for each in scorings])
+    tables = [each.finish(added) for each, added in zip(scorings, totals, strict=True)]
     for table, threshold in zip(tables, thresholds, strict=True):
         table.insert(1, "threshold", float(threshold))
     table = pd.concat(tables, ignore_index=True)
