@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +38,14 @@ def command(
     workspace: WorkspaceOption = Path(),
 ) -> None:
     """Open the app."""
-    from aeroviz.api.serve import serve
+    # The libraries' objects last as long as the process. Searching them for garbage
+    # would slow the start, and then stall a click now and then.
+    gc.disable()
+    try:
+        from aeroviz.api.serve import serve
+    finally:
+        gc.freeze()
+        gc.enable()
 
     given = named_predictions(predictions, trained_on)
     serve(
