@@ -8,7 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +35,13 @@ class Result:
     usual: float
     ours: float
     details: dict[str, Any] = field(default_factory=dict)
+
+
+def require_module(name: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise Unavailable(f"it needs {error.name}: install the extra 'benchmarks'") from error
 
 
 def timed(work: Callable[[], Value]) -> tuple[float, Value]:

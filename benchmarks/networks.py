@@ -5,28 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import nn
 
 from aeroviz.cases.case import Case
 from aeroviz.forecasting.architecture import find_architecture
 from aeroviz.forecasting.checkpoint import Checkpoint, save_checkpoint
-from aeroviz.forecasting.design import Design, Provenance
+from aeroviz.forecasting.design import Provenance
 from aeroviz.forecasting.streams import tabulate
-
-
-def random_network(design: Design, seed: int = 0) -> nn.Module:
-    """The output layer, which training starts at zero, is random too."""
-    torch.manual_seed(seed)
-    network = find_architecture(design.architecture).network(design)
-    for weight in network.parameters():
-        if weight.ndim > 1 and not weight.any():
-            nn.init.normal_(weight, std=0.2)
-    return network.eval()
+from tests.support.models import random_network
 
 
 def random_checkpoint(
-    case: Case, name: str, start: pd.Timestamp, out: Path, seed: int = 0, **settings: Any
+    case: Case, name: str, start: pd.Timestamp, out: Path, **settings: Any
 ) -> Checkpoint:
     """An untrained model of the case, with its inputs scaled by their values around `start`."""
     architecture = find_architecture(name)
@@ -46,4 +35,4 @@ def random_checkpoint(
     design = design.model_copy(update={"inputs": inputs})
     provenance = Provenance(case=case.name, training=(), simulated=case.simulated)
     constants = {"mean": np.nanmean(values["pm25"], axis=0)}
-    return save_checkpoint(out, design, provenance, random_network(design, seed), constants)
+    return save_checkpoint(out, design, provenance, random_network(design), constants)

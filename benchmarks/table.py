@@ -19,6 +19,20 @@ class Row:
 
 
 ROWS = (
+    Row("app-lead-80", 10, "three maps to the next lead, 80×80", "browser.lead_80"),
+    Row("app-lead-500", 10, "three maps to the next lead, 500×500", "browser.lead_500"),
+    Row("app-first-map", 2, "from the command to the first map", "browser.first_map"),
+    Row("app-start", 4, "another start", "browser.start"),
+    Row("app-city", 4, "another city", "browser.city"),
+    Row("app-view", 4, "another view", "browser.view"),
+    Row("scores", 15, "the score table, 4 models × 14 million pairs", "scoring.score_by_lead"),
+    Row("wrfout-netcdf4", 15, "surface PM2.5 from a month of wrfout", "reading.wrfout_netcdf4"),
+    Row("wrfout-classic", 15, "the same, in the classic format", "reading.wrfout_classic"),
+    Row("stations", 3, "a winter of national station files into a case", "reading.station_files"),
+    Row("stations-long", 3, "the same for files of city means, in rows", "reading.city_files"),
+    Row("cpu-recurrent", 10, "recurrent nowcasters on the CPU", "cpu.recurrent"),
+    Row("cpu-unet", 1, "U-Net on the CPU", "cpu.unet"),
+    Row("cpu-ppn", 1, "PPN on the CPU", "cpu.ppn"),
     Row("gpu-forecast", 6, "PPN on the GPU, 64 channels, one forecast", "gpu.one_forecast"),
     Row("gpu-training", 2, "a PPN training step on the GPU", "gpu.training_step"),
     Row("gpu-month", 10, "PPN on the GPU, a month from store to scores", "gpu.month"),

@@ -1,0 +1,195 @@
+"""Made-up input files of realistic size and layout."""
+
+import shutil
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tests.support.grids import PLANE, VOLUME, lambert_positions, save, wrfout
+
+SOUTH, NORTH, WEST, EAST = 22, 46, 98, 126
+_NATIONAL_ITEMS = (
+    *("AQI", "PM2.5", "PM2.5_24h", "PM10", "PM10_24h", "SO2", "SO2_24h", "NO2", "NO2_24h"),
+    *("O3", "O3_24h", "O3_8h", "O3_8h_24h", "CO", "CO_24h"),
+)
+_STATIONS_A_CITY = 6
+_WRF_VARIABLES = 200
+
+
+def write_recipe(workspace: Path, name: str, cells: int, body: str) -> Path:
+    """Returns the case's folder."""
+    folder = workspace / "data" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    bounds = f"{{ south = {SOUTH}, north = {NORTH}, west = {WEST}, east = {EAST} }}"
+    head = (
+        'format = 1\ntimezone = "Asia/Shanghai"\nstep = "3h"\nhorizon = "72h"\n'
+        f"grid = {{ bounds = {bounds}, shape = [{cells}, {cells}] }}\n"
+    )
+    (folder / "case.toml").write_text(head + body, encoding="utf-8")
+    return folder
+
+
+def station_list(count: int) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    city = np.arange(count) // _STATIONS_A_CITY
+    centres = random.uniform((SOUTH + 1, WEST + 1), (NORTH - 1, EAST - 1), (city[-1] + 1, 2))
+    lat, lon = (centres[city] + random.uniform(-0.2, 0.2, (count, 2))).round(4).T
+    codes = [f"{1001 + number}A" for number in range(count)]
+    return pd.DataFrame({"station": codes, "lat": lat, "lon": lon, "city": [f"C{n}" for n in city]})
+
+
+def pollution(hours: np.ndarray, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """(hour, *place): episodes that drift across the region, in µg/m³."""
+    hours = np.asarray(hours, np.float32).reshape(-1, *[1] * np.ndim(lon))
+    lon, lat = np.asarray(lon, np.float32), np.asarray(lat, np.float32)
+    waves = np.sin(hours / 29 - lon / 9) + np.sin(hours / 17 + lat / 7) + np.sin(lon * lat / 40) / 2
+    return 45 * np.exp(0.7 * waves)
+
+
+def write_station_record(path: Path, stations: pd.DataFrame, first: str, days: int) -> None:
+    """Hourly PM2.5 as a CF time series, with one value in twenty missing."""
+    random = np.random.default_rng(1)
+    times = pd.date_range(first, periods=24 * days, freq="h")
+    values = pollution(hours_of(times), stations["lon"].to_numpy(), stations["lat"].to_numpy())
+    values *= 0.7 + 0.6 * random.random(values.shape, np.float32)
+    values[random.random(values.shape, np.float32) < 0.05] = np.nan
+    places = {name: ("station", stations[name].to_numpy()) for name in ("lat", "lon")}
+    xr.Dataset(
+        {"pm25": (("time", "station"), values, {"units": "ug m-3"})},
+        coords={"time": times, "station": stations["station"].to_numpy(str), **places},
+        attrs={"featureType": "timeSeries", "aeroviz_simulated": 1},
+    ).to_netcdf(path)
+
+
+def hours_of(times: pd.DatetimeIndex) -> np.ndarray:
+    return ((times - pd.Timestamp("2022-01-01")) / pd.Timedelta(hours=1)).to_numpy()
+
+
+def write_national_files(folder: Path, stations: pd.DataFrame, days: int) -> list[Path]:
+    """A file a day, as China's network is archived: 15 items an hour, and a column a station."""
+    random = np.random.default_rng(2)
+    texts = np.array(["", *map(str, range(1, 400))], dtype=object)
+    # Lines are drawn from a pool, since writing them afresh takes longer than the benchmark.
+    draws = random.lognormal(3.6, 0.7, (1000, len(stations))).clip(1, 399).astype(int)
+    pool = [",".join(texts[row]) for row in draws * (random.random(draws.shape) > 0.2)]
+    header = ",".join(["date", "hour", "type", *stations["station"]])
+    paths = []
+    for day in pd.date_range("2021-12-01", periods=days).strftime("%Y%m%d"):
+        lines = [
+            f"{day},{hour},{item},{pool[random.integers(len(pool))]}"
+            for hour in range(24)
+            for item in _NATIONAL_ITEMS
+        ]
+        paths.append(folder / f"china_sites_{day}.csv")
+        paths[-1].write_text("\n".join([header, *lines, ""]), encoding="utf-8")
+    return paths
+
+
+def write_long_files(folder: Path, places: pd.DataFrame, days: int) -> list[Path]:
+    """The same network's files of city means: a row for each hour and city, a column an item."""
+    random = np.random.default_rng(3)
+    draws = random.lognormal(3.6, 0.7, (1000, len(_NATIONAL_ITEMS))).clip(1, 399).round()
+    pool = np.array([",".join(map(str, row)) for row in draws], dtype=object)
+    keys = np.array([f"{hour},{name}," for hour in range(24) for name in places["station"]], object)
+    header = ",".join(["date", "hour", "城市", *_NATIONAL_ITEMS])
+    paths = []
+    for day in pd.date_range("2021-12-01", periods=days).strftime("%Y%m%d"):
+        lines = f"{day}," + keys + random.choice(pool, len(keys))
+        paths.append(folder / f"china_cities_{day}.csv")
+        paths[-1].write_text("\n".join([header, *lines, ""]), encoding="utf-8")
+    return paths
+
+
+def write_wrfouts(folder: Path, count: int, file_format: str) -> list[Path]:
+    """One frame a file, six hours apart, on 80×80 cells with 200 variables.
+
+    They have three levels, to spare the disk: neither way reads the others.
+    """
+    template = wrfout(hours=[0], shape=(80, 80))
+    about = {"FieldType": 104, "MemoryOrder": "XYZ", "description": "-", "units": "-"}
+    about |= {"stagger": "", "coordinates": "XLONG XLAT"}
+    volume = template["PM2_5_DRY"].to_numpy()
+    for number in range(_WRF_VARIABLES - len(template)):
+        values = (VOLUME, volume) if number % 2 else (PLANE, volume[:, 0])
+        template[f"OTHER_{number}"] = (*values, about)
+    source = save(template, folder / "template", file_format)
+    paths = []
+    for number, time in enumerate(pd.date_range("2022-01-01", periods=count, freq="6h")):
+        paths.append(folder / f"wrfout_d02_{time:%Y-%m-%d_%H_%M_%S}")
+        shutil.copyfile(source, paths[-1])
+        with netCDF4.Dataset(paths[-1], "a") as file:
+            file["Times"][0] = np.frombuffer(f"{time:%Y-%m-%d_%H:%M:%S}".encode(), "S1")
+            file["PM2_5_DRY"][0] = np.roll(volume[0], number)
+    return paths
+
+
+def write_wrf_case(workspace: Path, name: str, cells: int, days: int) -> None:
+    """A run a day over 2,000 km of eastern China, and an analysis on the same Lambert grid."""
+    folder = workspace / "data" / name
+    step = 2e6 / cells
+    lon, lat = lambert_positions((cells, cells), (113.0, 33.0), step)
+    about = {"DX": step, "DY": step, "CEN_LON": 113.0, "CEN_LAT": 33.0}
+
+    def write(file: str, start: pd.Timestamp, hours: np.ndarray, late: float, gain: float) -> None:
+        run = wrfout(start, [0], positions=(lon, lat), **about).drop_dims("bottom_top")
+        times = start + pd.to_timedelta(hours, "h")
+        values = gain * pollution(hours_of(times) - late * hours, lon, lat)
+        stamps = times.strftime("%Y-%m-%d_%H:%M:%S").to_numpy().astype("S19")
+        run = run.isel(Time=0).assign(
+            Times=("Time", stamps), PM2_5_DRY=(VOLUME, values[:, None], {"units": "ug m^-3"})
+        )
+        save(run, folder / file)
+
+    starts = pd.date_range("2022-01-01", periods=days)
+    write("analysis.nc", starts[0] - pd.Timedelta(days=1), np.arange(0, 24 * days + 97, 3), 0, 1)
+    for start in starts:
+        write(f"wrfout_{start:%Y%m%d}", start, np.arange(0, 73, 3), late=0.1, gain=1.2)
+    (folder / "case.toml").write_text(
+        'format = 1\ntimezone = "Asia/Shanghai"\nstep = "3h"\nhorizon = "72h"\n'
+        'grid = { like = "analysis.nc" }\nstart_hours = [0]\n'
+        '[observations]\nfiles = "analysis.nc"\n[references.WRF]\nfiles = "wrfout_*"\n'
+        f"[periods]\ntest = [{starts[0]:%Y-%m-%d}, {starts[-1]:%Y-%m-%d}]\n",
+        encoding="utf-8",
+    )
+
+
+def write_station_case(
+    workspace: Path, name: str, days: int, starts_a_day: int, stations: int, cells: int, many: bool
+) -> None:
+    """A month to train on, then `days` to test, with a run a day of the reference A, or A to D."""
+    first, lead_in = pd.Timestamp("2022-01-01"), 31
+    last = first + pd.Timedelta(days=days - 1)
+    references = "ABCD" if many else "A"
+    usable = "continuous = true\n"  # or else only the starts of its runs would be scored
+    folder = write_recipe(
+        workspace,
+        name,
+        cells,
+        f'start_hours = {list(range(0, 24, 24 // starts_a_day))}\ntest_period = "test"\n'
+        '[observations]\nfiles = "record.nc"\nstations = "stations.csv"\n'
+        + "".join(f'[references.{each}]\nfiles = "{each}_*.nc"\n{usable}' for each in references)
+        + "[periods]\ntrain = [2021-12-01, 2021-12-20]\nvalidate = [2021-12-21, 2021-12-31]\n"
+        f"test = [{first:%Y-%m-%d}, {last:%Y-%m-%d}]\n",
+    )
+    listed = station_list(stations)
+    listed.to_csv(folder / "stations.csv", index=False)
+    write_station_record(folder / "record.nc", listed, "2021-12-01", lead_in + days + 4)
+    side = max(cells // 4, 40)
+    lat, lon = np.linspace(SOUTH, NORTH, side), np.linspace(WEST, EAST, side)
+    leads = np.arange(0, 97)
+    for start in pd.date_range(first - pd.Timedelta(days=1), last):
+        hours = hours_of(pd.DatetimeIndex([start]))[0] + leads
+        for number, each in enumerate(references, start=1):
+            values = pollution(hours - 0.1 * number * leads, *np.meshgrid(lon, lat))
+            xr.Dataset(
+                {"pm25": (("time", "lat", "lon"), values, {"units": "ug m-3"})},
+                {
+                    "time": start + pd.to_timedelta(leads, "h"),
+                    "forecast_reference_time": start,
+                    "lat": ("lat", lat, {"units": "degrees_north"}),
+                    "lon": ("lon", lon, {"units": "degrees_east"}),
+                },
+            ).to_netcdf(folder / f"{each}_{start:%Y%m%d}.nc")
