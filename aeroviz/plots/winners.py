@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -57,7 +58,7 @@ def winners_element(
             "margin": rows["margin"], "next": rows["runner_up"],
         }  # fmt: skip
         points = hv.Points(tuple(map(np.asarray, columns.values())), [LON, LAT], list(columns)[2:])
-        look = {"edge": edge, "line_width": 0.8, "alpha": 0.9}
+        look: dict[str, Any] = {"edge": edge, "line_width": 0.8, "alpha": 0.9}
         layers.append(
             theme.style(
                 points, color=colours[str(name)], size=hv.dim("size"), hover=tooltip, **look

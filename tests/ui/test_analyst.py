@@ -222,7 +222,9 @@ def test_mean_maps_differ_by_the_bias(workspace):
     observed, close, _ = figure.sheet.panels
     assert observed.dots.to_numpy() == pytest.approx(50, abs=4)
     assert close.dots.to_numpy() - observed.dots.to_numpy() == pytest.approx(5, abs=1e-3)
-    assert close.field.to_numpy() - observed.field.to_numpy() == pytest.approx(5, abs=0.01)
+    # The cells of A, C and D: B is held out, so the observed field knows nothing of it.
+    gaps = (close.field.to_numpy() - observed.field.to_numpy())[0, [0, 2, 3], [0, 2, 0]]
+    assert gaps == pytest.approx(5, abs=0.01)
 
 
 def test_categories_are_of_days_and_the_sample_says_so(workspace):

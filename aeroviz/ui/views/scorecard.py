@@ -26,7 +26,7 @@ def open_cell(scene: Scene, cards: list[ScorecardFigure]) -> dict[str, Any] | No
     """The cell that the state names, or else the first."""
     cells = [cell for card in cards for cell in card.data.to_dict("records")]
     named = (cell for cell in cells if [cell[key] for key in _CELL] == scene.choices["cell"])
-    return next(named, cells[0] if cells else None)  # type: ignore[arg-type]
+    return next(named, cells[0] if cells else None)
 
 
 class ScorecardView(ScoredView):
