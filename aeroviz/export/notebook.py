@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from aeroviz.core.errors import AeroVizError
 from aeroviz.export.document import Document
 from aeroviz.export.saving import save_document, save_figure
 from aeroviz.plots import theme
@@ -29,6 +30,18 @@ class Plot:
     def element(self, backend: theme.Backend = "bokeh") -> Any:
         """The HoloViews object, to restyle or to combine; None for a table."""
         return self.figure.element(backend)
+
+    def projected(self, projection: Any = None, backend: theme.Backend = "matplotlib") -> Any:
+        """Maps as GeoViews elements in a Cartopy projection, by default the model's own."""
+        from aeroviz.plots.projected import projected_sheet
+
+        figure = self.figure
+        if figure.sheet is None:
+            raise AeroVizError(f"'{figure.title}' is not a map")
+        title = " · ".join([figure.sheet.captions[figure.frame] or figure.title, *figure.labels])
+        with theme.drawing(backend):
+            maps = projected_sheet(figure.sheet, figure.frame, projection)
+            return theme.style(maps, title=theme.literal(title))
 
     def save(self, path: str | Path, *, force: bool = False) -> Path:
         """As .png, .svg or .pdf; a run as .mp4 or .gif; its data as .csv or .nc."""

@@ -73,7 +73,7 @@ def wind_arrows(basemap: Basemap, wind: xr.Dataset) -> tuple[np.ndarray, np.ndar
     return x.reshape(flat).astype(np.float32), y.reshape(flat).astype(np.float32)
 
 
-def _value(scale: Scale) -> hv.Dimension:
+def value_dimension(scale: Scale) -> hv.Dimension:
     label = theme.no_mathematics(scale.title)
     return hv.Dimension("value", label=label, range=(scale.low, scale.high))
 
@@ -84,7 +84,7 @@ def _digits(scale: Scale) -> str:
 
 def _field(basemap: Basemap, scale: Scale, field: xr.DataArray) -> hv.Image:
     raster = basemap.warp(field.to_numpy())[::-1]
-    image = hv.Image(raster, [LON, LAT], _value(scale), bounds=basemap.warp.bounds)
+    image = hv.Image(raster, [LON, LAT], value_dimension(scale), bounds=basemap.warp.bounds)
     return theme.style(
         image,
         name="field",
@@ -124,7 +124,7 @@ def _dots(basemap: Basemap, scale: Scale, dots: xr.DataArray, dot_scale: float) 
     return [
         theme.style(halo, name="dots", color="white", alpha=0.6, size=size + 2.4, line_width=0),
         theme.style(
-            hv.Points(columns, where, [_value(scale), "site"]),
+            hv.Points(columns, where, [value_dimension(scale), "site"]),
             name="dots",
             scale=scale,
             color="value",

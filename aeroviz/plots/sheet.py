@@ -1,5 +1,6 @@
 """Linked maps in rows and columns, over any number of frames."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,7 +71,9 @@ def panel_element(sheet: MapSheet, panel: MapPanel, frame: int, **options: Any) 
     )
 
 
-def sheet_element(sheet: MapSheet, frame: int = 0) -> hv.Layout:
+def sheet_element(
+    sheet: MapSheet, frame: int = 0, draw: Callable[..., hv.Overlay] = panel_element
+) -> hv.Layout:
     """One frame of a sheet, for a static figure or a notebook."""
     cells = []
     for row in sheet.rows:
@@ -79,7 +82,7 @@ def sheet_element(sheet: MapSheet, frame: int = 0) -> hv.Layout:
                 cells.append(hv.Empty())
                 continue
             labels = f" ({', '.join(panel.all_labels)})" if panel.all_labels else ""
-            cells.append(panel_element(sheet, panel, frame, title=panel.title + labels))
+            cells.append(draw(sheet, panel, frame, title=panel.title + labels))
     return theme.style(
         hv.Layout(cells).cols(sheet.columns),
         title=theme.literal(sheet.captions[frame]),
