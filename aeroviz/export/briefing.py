@@ -12,6 +12,7 @@ from aeroviz.export import findings
 from aeroviz.export.document import Document, Facts, Section
 from aeroviz.forecasting.trained import TrainedForecaster
 from aeroviz.plots.bias import bias_figure
+from aeroviz.plots.choices import filter_words
 from aeroviz.plots.cities import (
     TABLE_SCORES,
     city_bars_figure,
@@ -37,7 +38,6 @@ from aeroviz.verification.episode_scores import EpisodeScores
 from aeroviz.verification.episodes import Episode
 from aeroviz.verification.sample import sample
 from aeroviz.verification.score_table import score_table
-from aeroviz.verification.selection import ALL
 from aeroviz.verification.tables import lead_span
 
 _MOST_CITY_SERIES = 4
@@ -238,23 +238,4 @@ def _dates(period: Period, timezone: str) -> str:
 
 
 def _selection(scene: Scene) -> str:
-    """Which pairs are scored, in words; nothing if all are."""
-    chosen = scene.selection
-    if chosen == ALL:
-        return ""
-
-    def listed(values: Iterable[object]) -> str:
-        return ", ".join(map(str, values))
-
-    parts = [
-        chosen.leads and "leads +{} to +{} h".format(*chosen.leads),
-        chosen.start_hours and f"starts at {listed(chosen.start_hours)} UTC",
-        chosen.months and f"months {listed(chosen.months)}",
-        chosen.pollution_class and f"{chosen.class_by} values {chosen.pollution_class}",
-        *(listed(names) for names in (chosen.cities, chosen.groups, chosen.stations)),
-        *(f"{column} {listed(values)}" for column, values in chosen.columns),
-        chosen.held_out and "held-out stations",
-        chosen.daily and "daily means",
-        chosen.truth and f"against the {chosen.truth}",
-    ]
-    return "; ".join(str(part) for part in parts if part)
+    return "; ".join(filter_words(scene).values())

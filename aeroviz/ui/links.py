@@ -7,6 +7,7 @@ from typing import Any
 import param
 
 from aeroviz.core.errors import AeroVizError
+from aeroviz.plots.choices import filter_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.resolve import Library
@@ -70,6 +71,6 @@ def look_at(library: Library, link: str) -> Look:
         figures, remarks = view.make_figures(scene), view.remarks(scene)
     except NotImplementedError:  # A page, such as the list of models.
         figures, remarks = [], ()
-    zoom = tuple(session.state.zoom)
-    figures = [replace(figure, zoom=zoom) if figure.sheet else figure for figure in figures]
+    zoom, filtered = tuple(session.state.zoom), filter_label(scene, view.depends)
+    figures = [replace(each, zoom=zoom, labels=each.labels + filtered) for each in figures]
     return Look(scene, view_title(views[key]), tuple(figures), remarks, tuple(session.notes))

@@ -97,7 +97,7 @@ def test_the_printed_command_remakes_a_briefing_with_its_selection(
     made = briefing_document(
         library, "case=hazy&leads=6,9&cities=%3D1%2B1&view=bias&episode_hours=6"
     )
-    assert made.subtitle.endswith(f"leads +6 to +9 h; {FORMULA}")
+    assert made.subtitle.endswith(f"+6 to +9 h; {FORMULA}")
     saved = []
     monkeypatch.setattr(
         "aeroviz.api.report.save_document", lambda again, *_: saved.append(again) or workspace
