@@ -133,7 +133,7 @@ class _Chart:
         """One key above the chart, in place of its legends. Returns the height that it takes."""
         sheet, drawn = self.sheet, dict[str, Any]()
         for axes in sheet.canvas.axes:
-            drawn |= {line.get_label(): line for line in axes.lines}
+            drawn |= {str(line.get_label()): line for line in axes.lines}
             if legend := axes.get_legend():
                 legend.remove()
         if sheet.paper.bare:

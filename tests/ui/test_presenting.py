@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import aeroviz
 from aeroviz.core.workspace import Workspace
 from aeroviz.export.storyboard import Pin, Storyboards
+from aeroviz.ui.actions import share
 from aeroviz.ui.resolve import Library
 from aeroviz.ui.session import Session
 from tests.support.screen import MODEL, open_shell
@@ -99,6 +100,17 @@ def test_a_pin_whose_numbers_changed_says_so_until_its_caption_is_confirmed(work
     assert [pin.caption for pin in boards.read("stale").pins] == ["Gone"]
     form._handle_msg({"do": "undo"})
     assert [pin.caption for pin in boards.read("stale").pins] == ["Old", "Gone"]
+
+
+def test_the_app_saves_its_briefing_and_a_figure_as_it_is_on_show(workspace):
+    shell, saved = open_shell(workspace, "case=small&period=early&lead=6&leads=3,12"), {}
+    shell.session.browser.save = saved.__setitem__
+    share.action(shell.session)._handle_msg({"do": "briefing.html"})
+    shell.view.cards[0]._download("SVG")
+    briefing, picture = saved.values()
+    assert b"--period early" in briefing
+    assert b"--link leads=3,12" in briefing
+    assert b">+6 h " in picture
 
 
 @pytest.mark.parametrize("field", ["baseline", "one_model", "episode_city", "scores"])
