@@ -14,9 +14,11 @@ from aeroviz.nets.drift_features import FeatureMaker, Features, Layout
 _TRAITS = 8
 _NEIGHBOURS_FOR_SPACING = 3
 _LARGEST_ANOMALY = 4.0
-# How the detail between the places fades, from that of the last map to that of the recent mean.
-_DETAIL_HOURS = 5.0
-_LASTING_DETAIL = 0.8
+# Detail between the places is at first the last map's, and soon these powers of the last map's
+# and of the recent mean's, as regression finds for stations against their clusters in Taiwan.
+_DETAIL_HOURS = 1.5
+_LASTING_OF_THE_LAST = 0.12
+_LASTING_OF_THE_RECENT = 0.87
 
 
 class Layers(nn.Module):
@@ -189,7 +191,8 @@ class Drift(nn.Module):
         fresh = (-hours / _DETAIL_HOURS).exp()[:, None, None, None]
         last, recent = detail.nan_to_num(1).log().chunk(2, 2)
         mean = torch.tensordot(values[:, :, :1], self.exact_map, 1).clamp(min=0)
-        mean = mean * torch.lerp(_LASTING_DETAIL * recent, last, fresh).exp()
+        lasting = _LASTING_OF_THE_LAST * last + _LASTING_OF_THE_RECENT * recent
+        mean = mean * torch.lerp(lasting, last, fresh).exp()
         # Weights that are all positive keep the quantiles in order.
         ratios = torch.tensordot((values + 1) / (values[:, :, :1] + 1), self.smooth_map, 1)
         return ratios.mul_(mean + 1).sub_(1).clamp_(min=0)

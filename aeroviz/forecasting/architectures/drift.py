@@ -54,8 +54,8 @@ class DriftSettings(Record):
     rescaling: float = pydantic.Field(0.2, ge=0, le=2)  # deviation of the log of a random factor
     tilting: float | None = pydantic.Field(None, ge=0, le=2)  # the same, for the older days alone
     outages: float = pydantic.Field(0.05, ge=0, le=0.5)  # mean share of the places silenced
-    widen: float = pydantic.Field(1.05, gt=0, le=4)  # stretches the quantiles about the median
-    keep_best: bool = True
+    widen: float = pydantic.Field(1.1, gt=0, le=4)  # stretches the quantiles about the median
+    keep_best: bool = True  # False keeps the last weights, whatever validation says
 
     @property
     def left_out(self) -> frozenset[str]:
