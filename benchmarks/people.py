@@ -3,6 +3,7 @@
 import random
 import time
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
 import pandas as pd
 from playwright.sync_api import expect
@@ -16,6 +17,7 @@ _MODEL = "ppn-demo-bth"
 _RIVALS = ("Simulated-CTM", "drift-demo-bth", "yesterday")
 _TABS = ("Forecast", "Bias", "Skill", "Cities", "Scorecard", "Episodes")
 _PAUSE_SECONDS = (10, 30)
+_SECONDS_OF_GRACE = 60  # for what is under way when the time is up
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Person:
 
     def work(self, address: str, until: float) -> None:
         chance = random.Random(self.number)
-        time.sleep(3 * self.number)
+        time.sleep(6 * self.number)
         with chromium() as browser:
             self._visit = visit = Visit(browser, address)
             visit.context.unroute_all()  # Watching requests would turn the browser's cache off.
@@ -60,7 +62,9 @@ class Person:
                 except Exception as error:
                     self.faults.append(f"browser {self.number}, {action}: {error}")
                     action = "long job"  # After which the page is opened anew.
-                action = "open" if action == "long job" else chance.choice([*_TABS, "open"])
+                shown = action if action in _TABS else "Forecast"
+                choices = [] if action == "long job" else [tab for tab in _TABS if tab != shown]
+                action = chance.choice([*choices, "open"])
             self.faults += [f"browser {self.number}: {fault}" for fault in visit.faults]
 
     def _do(self, action: str, until: float) -> None:
@@ -77,23 +81,29 @@ class Person:
             chip.locator(".MuiChip-deleteIcon").click()
             expect(visit.text("PM2.5 from")).to_be_visible()
         elif action == "open":
-            visit.open(**self._own)
+            visit.page.goto(f"{visit.address}?{urlencode(self._own)}")
+            assert self._wait(until + _SECONDS_OF_GRACE), "it never finished"
         else:
             visit.page.get_by_role("tab", name=action, exact=True).first.click()
-            visit.page.wait_for_url(f"**view={action.lower()}*", wait_until="commit")
-            self._wait(until + 120)
+            visit.page.wait_for_function(
+                "view => location.search.includes(view)", arg=f"view={action.lower()}", polling=100
+            )
+            assert self._wait(until + _SECONDS_OF_GRACE), "it never finished"
 
-    def _wait(self, until: float) -> None:
-        while time.time() < until:
-            if self._visit.page.evaluate("document.documentElement.dataset.busy") == "false":
-                return
-            time.sleep(0.2)
+    def _wait(self, until: float) -> bool:
+        """Until the server has had no work for this page for half a second; False if too late."""
+        last_busy = time.time()
+        while time.time() < min(until, last_busy + 0.5):
+            time.sleep(0.25)
+            if self._visit.page.evaluate("document.documentElement.dataset.busy") != "false":
+                last_busy = time.time()
+        return time.time() < until
 
     def _check_that_the_page_is_ours(self) -> None:
         visit, state = self._visit, self._visit.state
         shown = {name: state[name] for name in (*self._own, "theme") if name in state}
         assert shown == self._own, f"it shows {shown}, and asked for {self._own}"
-        for trouble in ("could not be", "went wrong"):
+        for trouble in ("could not be made", "could not be opened", "went wrong", "the limit"):
             assert not visit.text(trouble).count(), visit.text(trouble).locator("..").inner_text()
         if state["view"] == "forecast":
             valid = time_label(self._start + int(state["lead"]) * HOUR, "Asia/Shanghai")

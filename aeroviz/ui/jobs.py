@@ -1,5 +1,6 @@
 """Long work for one browser, in worker threads, with progress and a way to stop it."""
 
+import atexit
 import logging
 import threading
 import time
@@ -8,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 import panel as pn
 import param
@@ -23,6 +25,18 @@ _SECONDS_BETWEEN_REPORTS = 0.3
 MOST_JOBS_A_BROWSER = 32
 MOST_JOBS_A_SERVER = 256
 _places = threading.BoundedSemaphore(MOST_JOBS_A_SERVER)
+_served: "WeakSet[Jobs]" = WeakSet()
+_SECONDS_TO_STOP = 10
+
+
+@atexit.register
+def _stop_every_job() -> None:
+    """A thread that is cut off inside PyTorch aborts the process, so each gets time to stop."""
+    for jobs in list(_served):
+        jobs.close()
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    for _ in range(MOST_JOBS_A_SERVER):
+        _places.acquire(timeout=max(0, deadline - time.monotonic()))
 
 
 def cause_of(error: BaseException) -> str:
@@ -59,6 +73,7 @@ class Jobs(param.Parameterized):
         self._turns: dict[str, threading.Lock] = {}
         self._page_ready = threading.Event()
         if document is not None:
+            _served.add(self)
             self._context: Any = document.session_context
             self._loop = self._context.server_context.application_context.io_loop
             # What is sent while the browser is still building the page can be lost.

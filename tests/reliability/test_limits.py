@@ -128,3 +128,26 @@ def test_a_job_that_is_replaced_while_it_waits_gives_up_its_place(pages):
     free = jobs.MOST_JOBS_A_SERVER - 2
     assert all(jobs._places.acquire(timeout=20) for _ in range(free))
     jobs._places.release(free)
+
+
+def test_a_server_that_is_stopped_lets_its_jobs_stop_first():
+    script = """
+import threading, time
+from unittest.mock import Mock
+from aeroviz.core.progress import report
+from aeroviz.ui.jobs import Jobs
+
+def work():
+    try:
+        while True:
+            begun.set()
+            time.sleep(0.2)
+            report("Working", 0, 1)
+    finally:
+        print("stopped")
+
+begun = threading.Event()
+Jobs(Mock(), print).run("endless", work, print)
+begun.wait()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"stopped"
