@@ -1,5 +1,6 @@
 """`aeroviz.forecast`."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,10 +16,12 @@ from aeroviz.core.files import atomic
 from aeroviz.core.spreadsheet import to_csv
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
+from aeroviz.forecasting.checkpoint import SUFFIX
 from aeroviz.forecasting.cluster import Models, map_chunks
 from aeroviz.forecasting.dataset import forecast_dataset, write_forecasts
 from aeroviz.forecasting.forecaster import Forecaster
 from aeroviz.forecasting.newest import newest_runs, staleness, usual_max_age
+from aeroviz.readers.netcdf import open_netcdf
 from aeroviz.verification.outlook import KEYS, outlook, outlook_table
 
 _VALUES_A_CHUNK = 20_000_000
@@ -34,6 +37,7 @@ def forecast(
     species: str = "pm25",
     max_age: str | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     workspace: str | Path = ".",
 ) -> xr.Dataset:
     """A model's forecast from one start (a time, or "latest") or from each start of a period.
@@ -41,6 +45,8 @@ def forecast(
     With `out` it is also written as CF NetCDF, a few starts at a time. "latest" adds the city
     outlook, also as a CSV file beside `out`, and the attribute `stale_inputs`, which is empty
     unless the inputs are older than `max_age` (such as "6h").
+
+    `model` is a name or a checkpoint file. Unless forced, `out` replaces only an earlier forecast.
     """
     if (start is None) == (period is None):
         raise AeroVizError("give either a start (a time, or latest) or a period")
@@ -48,15 +54,22 @@ def forecast(
         raise AeroVizError("a maximum age goes with the start 'latest'")
     if scheduler is not None and period is None:
         raise AeroVizError("a scheduler goes with a period")
-    target = None if out is None else Path(out)
+    target = None if out is None else Path(out).expanduser()
     if target and target.suffix.lower() not in (".nc", ".nc4"):
         raise AeroVizError(f"{out}: a forecast is written as NetCDF, so name it FILE.nc")
     case = open_case(case, workspace)
-    if target and target.resolve() in case.files():
-        raise AeroVizError(f"{out}: it is an input of '{case.name}'; name another output")
-    forecaster = Catalog(case, workspace, species).get(model)
+    if target:
+        case.protect_inputs(target)
+        if not (force or _replaceable(target)):
+            raise AeroVizError(
+                f"{out}: it is no forecast of AeroViz's and would be lost; name another output, "
+                "or replace it with --force"
+            )
+    catalog, file = Catalog(case, workspace, species), Path(model).expanduser().absolute()
+    checkpoints = (file,) if file.suffix == SUFFIX else ()
+    forecaster = catalog.get(catalog.add_checkpoint(file) if checkpoints else model)
     if period is not None:
-        models = Models(case.recipe_path, Workspace.at(workspace).root, species)
+        models = Models(case.recipe_path, Workspace.at(workspace).root, species, {}, checkpoints)
         return _of_period(forecaster, period, target, models, scheduler)
     if start == "latest":
         return _latest(forecaster, target, max_age)
@@ -64,6 +77,15 @@ def forecast(
     if target:
         write_forecasts([dataset], target)
     return dataset
+
+
+def _replaceable(target: Path) -> bool:
+    """A scheduled job writes one name again and again, but any other file is the user's."""
+    if not target.exists() or not target.stat().st_size:
+        return True
+    with suppress(AeroVizError), open_netcdf(target) as file:
+        return str(getattr(file, "source", "")).startswith("AeroViz") and "model" in file.ncattrs()
+    return False
 
 
 def _of_start(forecaster: Forecaster, start: pd.Timestamp) -> xr.Dataset:
@@ -138,6 +160,7 @@ def _on_worker(models: Models, name: str, starts: pd.DatetimeIndex) -> xr.Datase
 def _no_forecast(forecaster: Forecaster, start: pd.Timestamp) -> str:
     span = forecaster.case.span
     lacking = forecaster.lacking_at(start) or "what it needs for that start is missing"
+    lacking = f"{lacking}. {forecaster.when_it_runs()}".rstrip(". ")
     return (
         f"{forecaster.card.name} has no forecast from {start:%Y-%m-%d %H:%M} UTC: "
         f"{lacking}. The observations of '{forecaster.case.name}' run from "

@@ -1,12 +1,14 @@
 """`aeroviz.new`."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from aeroviz.cases.case import Case, open_case
 from aeroviz.cases.draft import Draft, Files, draft_case
 from aeroviz.cases.draft_text import recipe_path, save_draft
+from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import trained_regions
@@ -27,6 +29,9 @@ def new(
     `options` say what the files leave unsaid: `timezone`, `stamp`, `interval`, `units`,
     `encoding`, `day_first`, `variable` and `station`. The recipe's comments say what to check.
     """
+    known = [option.name for option in fields(ReadOptions)]
+    if unknown := [option for option in options if option not in known]:
+        raise AeroVizError(f"'{unknown[0]}' is not an option: choose from {', '.join(known)}")
     path, _ = write_case(name, files, references, ReadOptions(**options), species, force, workspace)
     return open_case(path)
 

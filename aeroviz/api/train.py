@@ -47,7 +47,7 @@ def train(
             [architecture, case.name] if species == "pm25" else [architecture, species, case.name]
         )
         out = Workspace.at(workspace).models / ("-".join(parts) + SUFFIX)
-    out = Path(out)
+    out = Path(out).expanduser()
     check_destination(out, force)
     # A folder that cannot be made should say so now, not after the training.
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """`aeroviz.verify`."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,8 +40,8 @@ def verify(
     trained_on: str | Iterable[str] = (),
     hindcast: bool | None = None,
     leads: int | tuple[int, int] | None = None,
-    start_hours: Iterable[int] = (),
-    months: Iterable[int] = (),
+    start_hours: int | Iterable[int] = (),
+    months: int | Iterable[int] = (),
     pollution_class: str | None = None,
     class_by: ClassBy = "observed",
     cities: Names = (),
@@ -67,9 +68,9 @@ def verify(
     `attrs` of the result holds `samples`, `sentences` and `notes`.
     """
     selection = Selection(
-        leads=(leads, leads) if isinstance(leads, int) else leads and (leads[0], leads[1]),
-        start_hours=tuple(start_hours),
-        months=tuple(months),
+        leads=_lead_range(leads),
+        start_hours=_numbers(start_hours),
+        months=_numbers(months),
         pollution_class=pollution_class and _CLASS_WORDS.get(pollution_class, pollution_class),
         class_by=class_by,
         cities=_each(cities),
@@ -84,6 +85,7 @@ def verify(
         selection, _words(by), _words(scores), baseline, threshold, intervals
     )
     chosen = analyses.analysis_named(analysis, request)
+    out, pairs = (None if path is None else Path(path).expanduser() for path in (out, pairs))
     for path, suffixes in ((out, saving.SCORE_SUFFIXES), (pairs, saving.PAIR_SUFFIXES)):
         if path is not None:
             saving.check_target(Path(path), suffixes, force)
@@ -99,6 +101,8 @@ def verify(
         raise AeroVizError(
             "a training period or hindcast describes your own predictions: give some"
         )
+    for path in filter(None, (out, pairs)):
+        case.protect_inputs(path, named.files)
     catalog = Catalog(case, workspace, species, named.extra)
     for checkpoint in named.checkpoints:
         catalog.add_checkpoint(checkpoint)
@@ -138,6 +142,10 @@ class _Named:
         self.checkpoints: list[Path] = []
         self.extra: dict[str, Predictions] = {}
 
+    @property
+    def files(self) -> list[Path]:
+        return [own.source for own in self.extra.values() if isinstance(own.source, Path)]
+
     def add(self, given: Any) -> None:
         if given is None:
             return
@@ -158,12 +166,19 @@ class _Named:
         elif not isinstance(given, str | Path):
             self._own("predictions", given)
         elif (path := Path(given)).suffix == ".safetensors":
-            self.checkpoints.append(path.absolute())
+            self._refuse_twice(path.stem, self.names)
+            self.checkpoints.append(path.expanduser().absolute())
             self.names.append(path.stem)
         elif isinstance(given, Path) or path.suffix in (".nc", ".nc4"):
             self._own(path.stem, path)
         else:
+            self._refuse_twice(given, [checkpoint.stem for checkpoint in self.checkpoints])
             self.names.append(given)
+
+    @staticmethod
+    def _refuse_twice(name: str, taken: list[str]) -> None:
+        if name in taken:
+            raise AeroVizError(f"two of the models are called '{name}': rename a checkpoint file")
 
     def _own(self, name: str, source: Any) -> None:
         if name in self.extra:
@@ -179,6 +194,19 @@ class _Named:
         )
         self.extra[name] = source
         self.names.append(name)
+
+
+def _numbers(given: int | Iterable[int]) -> tuple[int, ...]:
+    return tuple(given) if isinstance(given, Iterable) else (given,)
+
+
+def _lead_range(leads: int | tuple[int, int] | None) -> tuple[int, int] | None:
+    if leads is None:
+        return None
+    hours = _numbers(leads)
+    if len(hours) not in (1, 2) or not all(isinstance(hour, Real) for hour in hours):
+        raise AeroVizError(f"leads {leads!r}: give one lead in hours, or (first, last)")
+    return hours[0], hours[-1]
 
 
 def _each(values: Any) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """A case: one region's observations, inputs and references, loaded as they are needed."""
 
-import math
 import threading
 from collections.abc import Callable, Iterable
 from functools import lru_cache, wraps
@@ -70,6 +69,13 @@ class Case:
     def files(self) -> list[Path]:
         """Every file that the recipe names and that is there."""
         return self._loader.all_paths()
+
+    def protect_inputs(self, output: Path, others: Iterable[Path] = ()) -> None:
+        """Refuse to write over a file of the case, or one of the `others` being read."""
+        if output.exists() and any(
+            path.exists() and output.samefile(path) for path in (*self.files(), *others)
+        ):
+            raise AeroVizError(f"{output}: it is an input of '{self.name}'; name another output")
 
     def files_stamp(self) -> str:
         """Changes when the recipe or any file that it names is added, changed or removed."""
@@ -197,7 +203,7 @@ class Case:
         """A period by its name, as `FROM..TO` in local dates, or as `last-7d`."""
         if isinstance(text, Period):
             return text
-        text = text or self.default_period
+        text = str(text or self.default_period)
         if text in self.recipe.periods:
             return Period.of_spans(text, self.recipe.periods[text], self.timezone)
         if text == "all":
@@ -216,8 +222,7 @@ class Case:
         hours = set(self.recipe.start_hours)
         if not hours:
             for reference in self.references.values():
-                wait = math.ceil(reference.delay / HOUR / self.step) * self.step
-                hours |= {(hour + wait) % 24 for hour in reference.runs.hour}
+                hours |= set(reference.at_hand(reference.runs).hour)
         nowcasts = self.recipe.horizon <= 12
         return tuple(sorted(hours or range(0, 24, self.step if nowcasts else 12)))
 
@@ -351,6 +356,8 @@ def open_case(case: str | Path | Case, workspace: str | Path | Workspace = ".") 
     if isinstance(case, Case):
         return case
     if isinstance(case, Path):
+        if not case.is_file():
+            raise AeroVizError(f"{case}: give a case's name, or the path of its case.toml")
         return _shared(case.absolute(), Case(case.absolute()).files_stamp())
     workspace = Workspace.at(workspace)
     recipes = workspace.recipes()

@@ -20,6 +20,7 @@ from aeroviz.core.grid import LONLAT, Grid
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.variables import SPECIES
 from aeroviz.readers.tables.places import EMBASSY_ZONES
+from aeroviz.readers.tables.times import parse_interval
 from aeroviz.readers.tables.words import key
 
 Files = str | Path | Iterable[str | Path]
@@ -79,6 +80,8 @@ def draft_case(
     if species not in SPECIES:
         raise AeroVizError(f"'{species}' is not one of {', '.join(SPECIES)}")
     options, notes, named, claimed = options or ReadOptions(), list[str](), {}, set[Path]()
+    if options.interval:
+        parse_interval(options.interval)  # Only files that need it would check it.
     typed = _listed(files)
     for name, given in (references or {}).items():
         named[name] = _survey(_listed(given), set(), options, notes, within)
@@ -201,6 +204,21 @@ def _check_references(truth: Finding, roles: Roles, sites: pd.DataFrame, notes: 
                 f"({south:.1f} to {north:.1f} N, {west:.1f} to {east:.1f} E); '{sites.index[0]}' "
                 f"is at {sites['lat'].iloc[0]:.1f} N, {sites['lon'].iloc[0]:.1f} E"
             )
+        if _is_simulation(source):
+            notes.append(
+                f"{name} is one long run, so it is verified as a simulation, the same at every "
+                "lead. If it is a forecast, set continuous = false for it and lengthen `horizon`."
+            )
+        elif _is_lone_run(source):
+            notes.append(
+                f"{name} is one run, so it is verified as one forecast. If it is a simulation of "
+                "the past, set continuous = true for it."
+            )
+        if not source.gridded and not source.daily and source.options.stamp == "start":
+            notes.append(
+                f'stamp = "start" is set for the observations only: set it for {name} too if its '
+                "times also begin their hours."
+            )
         if (ours := truth.span) and (its := source.span) and (its[0] > ours[1] or its[1] < ours[0]):
             notes.append(
                 f"{name} ({its[0]:%Y-%m-%d} to {its[1]:%Y-%m-%d}) seems to share no time with the "
@@ -208,12 +226,23 @@ def _check_references(truth: Finding, roles: Roles, sites: pd.DataFrame, notes: 
             )
 
 
+def _is_lone_run(source: Finding) -> bool:
+    return source.format in _REGIONAL_MODELS and source.frames["start"].nunique() == 1
+
+
+def _is_simulation(source: Finding) -> bool:
+    """A regional model's only run, when it is too long to be a forecast."""
+    return _is_lone_run(source) and source.leads.max(initial=0) > 2 * _USUAL_HORIZON
+
+
 def _choose_leads(truth: Finding, references: list[Finding]) -> tuple[int, int]:
     """The step and the horizon, in hours."""
     reaches = [
         int(source.leads[-1]) + 24 * source.daily
         for source in references
-        if source.leads.size and 1 <= source.leads[-1] <= _LONGEST_FORECAST
+        if source.leads.size
+        and 1 <= source.leads[-1] <= _LONGEST_FORECAST
+        and not _is_simulation(source)
     ]
     horizon = max(reaches, default=_USUAL_HORIZON)
     spacing = min(

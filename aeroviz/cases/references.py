@@ -31,6 +31,7 @@ class Reference:
     ) -> None:
         self.name, self.hindcast = name, source.hindcast
         self.delay = pd.Timedelta(hours=source.available_after)
+        self._step = recipe.step * HOUR
         self.simulated = any(piece.simulated for piece in pieces)
         self.credit = pieces[0].credit
         self.species = tuple(s for s in SPECIES if any(s in piece.variables for piece in pieces))
@@ -53,6 +54,10 @@ class Reference:
     @cached_property
     def runs(self) -> pd.DatetimeIndex:
         return pd.DatetimeIndex([] if self.continuous else self._any.runs, dtype="datetime64[ns]")
+
+    def at_hand(self, runs: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """When each run can first be used: a whole number of steps on, and a whole UTC hour."""
+        return (runs - (-self.delay // self._step) * self._step).ceil("h")
 
     def newest(self, start: pd.Timestamp) -> pd.Timestamp | None:
         """The newest run that had arrived by `start`. A continuous one counts as starting then."""

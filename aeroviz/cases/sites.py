@@ -1,5 +1,6 @@
 """Placing the stations of data files with the help of station lists."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -49,7 +50,14 @@ def find(names: Iterable[str], sites: pd.DataFrame) -> np.ndarray:
 def _folded(names: pd.Index) -> pd.Index:
     from aeroviz.readers.tables.words import key
 
-    return pd.Index([key(str(name)).replace("臺", "台") for name in names], dtype=str)
+    def folded(name: str) -> str:
+        # Spreadsheets and arrays turn the code 007 into 7 or 7.0.
+        if number := re.fullmatch(r"0*(\d+)(\.0+)?", name):
+            return number[1]
+        # The mark between two digits stays, or 1-11 would pass for 11-1.
+        return "-".join(map(key, re.split(r"(?<=\d)[\W_]+(?=\d)", name))).replace("臺", "台")
+
+    return pd.Index([folded(str(name)) for name in names], dtype=str)
 
 
 def _cities_of(listed: pd.DataFrame) -> pd.DataFrame:

@@ -5,12 +5,21 @@ from typing import Annotated
 
 import typer
 
-from aeroviz.cli.common import CaseArgument, PeriodOption, SpeciesOption, WorkspaceOption, note
+from aeroviz.cli.common import (
+    CaseArgument,
+    ForceOption,
+    PeriodOption,
+    SpeciesOption,
+    WorkspaceOption,
+    note,
+)
 
 
 def command(
     case: CaseArgument,
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model, as `list` names it.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A name from `list`, or a checkpoint file.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE.nc", help="Where to write it.")],
     start: Annotated[
         str | None,
@@ -30,6 +39,7 @@ def command(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="With a period: run on a Dask cluster.")
     ] = None,
+    force: ForceOption = False,
     species: SpeciesOption = "pm25",
     workspace: WorkspaceOption = Path(),
 ) -> None:
@@ -49,6 +59,7 @@ def command(
         out=out,
         max_age=max_age,
         scheduler=scheduler,
+        force=force,
         species=species,
         workspace=workspace,
     ) as written:

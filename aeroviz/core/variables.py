@@ -49,3 +49,6 @@ SPECIES = ("pm1", "pm25", "pm10")
 STATIC = ("terrain", "lsm")
 EMISSIONS = tuple(name for name in VARIABLES if name.startswith("emis_"))
 WEATHER = tuple(name for name in VARIABLES if name not in (*SPECIES, *STATIC, *EMISSIONS))
+
+# What files write in place of a missing value.
+GAP_CODES = (-9999, -999.9, -999, -998, 9999)

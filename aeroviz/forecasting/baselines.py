@@ -12,6 +12,8 @@ from aeroviz.forecasting.forecaster import Card, Forecaster
 RECENT_DAYS = 14
 _LEAST_SHARE_OF_RECENT_DAYS = 0.25
 _A_DAY = np.timedelta64(24, "h")
+_AN_HOUR = np.timedelta64(1, "h")
+_WIDEST_HOURLY_SPACING = 6 * _AN_HOUR
 
 
 def mean_of_present(values: np.ndarray, axis: int, least: float = 1) -> np.ndarray:
@@ -76,7 +78,11 @@ class Yesterday(Baseline):
     description = "The same hour of the last day that had been observed."
 
     def _from_past(self, starts: np.ndarray) -> np.ndarray:
+        if self.card.daily:
+            return self._known(starts[:, None], starts)
         valid = valid_times(pd.DatetimeIndex(starts), self.card.leads)
+        # In a zone off the hour, the hour that holds a valid time ends after it.
+        valid += (self.case.observation_ends(self.card.species)[0] - valid) % _AN_HOUR
         days_back = -((starts[:, None] - self._delay - valid) // _A_DAY)
         return self._known(valid - days_back * _A_DAY, starts)
 
@@ -89,15 +95,15 @@ class RecentMean(Baseline):
         case, species = self.case, self.card.species
         record = case.hourly(species)
         ends, at_sites = record["time"].to_numpy(), record.to_numpy()
-        spacing = np.median(np.diff(ends)) if len(ends) > 1 else _A_DAY
-        least = _LEAST_SHARE_OF_RECENT_DAYS * RECENT_DAYS * (_A_DAY / spacing)
         newest = starts - self._delay
         windows = np.searchsorted(ends, [newest - RECENT_DAYS * _A_DAY, newest], side="right")
         place = self.card.grid.shape if self.card.grid else (len(case.sites),)
         means = np.empty((len(starts), 1, *place), dtype=np.float32)
         if self.card.grid is None:
             for index, (first, stop) in enumerate(windows.T):
-                means[index, 0] = mean_of_present(at_sites[first:stop], 0, least)
+                recent = at_sites[first:stop]
+                reported = ends[first:stop][np.isfinite(recent).any(axis=1)]
+                means[index, 0] = mean_of_present(recent, 0, self._least(reported))
             return means
         # Neighbouring starts share nearly all of their frames, so each is read once.
         held: dict[int, np.ndarray] = {}
@@ -106,8 +112,18 @@ class RecentMean(Baseline):
             held |= zip(new, case.observed_grid(species, ends[new]), strict=True)
             held = {frame: held[frame] for frame in range(first, stop)}
             frames = np.array(list(held.values())).reshape(-1, *place)
-            means[index, 0] = mean_of_present(frames, 0, least)
+            means[index, 0] = mean_of_present(frames, 0, self._least(ends[first:stop]))
         return means
+
+    def _least(self, ends: np.ndarray) -> float:
+        """How many values make a quarter of the days, when reports come as often as these."""
+        spacing = _A_DAY if self.card.daily or self.card.grid else _WIDEST_HOURLY_SPACING
+        if len(ends) > 1:
+            spacing = min(spacing, np.median(np.diff(ends)))
+        return float(_LEAST_SHARE_OF_RECENT_DAYS * RECENT_DAYS * (_A_DAY / spacing))
+
+    def when_it_runs(self) -> str:
+        return f"It needs observations of a quarter of the {RECENT_DAYS} days before a start."
 
 
 BASELINES: dict[str, type[Baseline]] = {

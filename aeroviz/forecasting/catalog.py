@@ -66,9 +66,12 @@ class Catalog:
             self._offer(name, partial(self._trained, path))
 
     def _offer(self, name: str, make: Callable[[], Forecaster]) -> None:
+        self._refuse_taken(name)
+        self._makers[name] = make
+
+    def _refuse_taken(self, name: str) -> None:
         if name in self._makers:
             raise AeroVizError(f"two models of '{self.case.name}' are called '{name}': rename one")
-        self._makers[name] = make
 
     def _reference(self, kind: type[ReferenceForecaster], name: str) -> Forecaster:
         return kind(self.case, self.case.references[name], self.species)
@@ -93,6 +96,8 @@ class Catalog:
 
     def add_checkpoint(self, path: Path) -> str:
         """Offer a checkpoint that lies outside `models/`, and return its name."""
+        if path.stem not in self._checkpoints:
+            self._refuse_taken(path.stem)
         self._makers[path.stem] = partial(self._trained, path)
         self._made.pop(path.stem, None)
         return path.stem

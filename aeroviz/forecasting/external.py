@@ -1,5 +1,6 @@
 """A researcher's own predictions: a DataArray, a NetCDF file, or a function that makes them."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ import xarray as xr
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import Period
 from aeroviz.core.errors import AeroVizError
-from aeroviz.forecasting.forecaster import Card, Forecaster
+from aeroviz.forecasting.forecaster import Card, Forecaster, start_span
 from aeroviz.forecasting.labelled import Labelled, open_predictions
 
 Function = Callable[[Case, pd.DatetimeIndex], xr.DataArray]
@@ -33,6 +34,8 @@ class Predictions:
 class ExternalForecaster(Forecaster):
     def __init__(self, name: str, given: Predictions, case: Case, species: str) -> None:
         self.case, self._name, self._species = case, name, species
+        if given.hindcast not in (None, True, False):
+            raise AeroVizError(f"{name}: hindcast is True or False, not {given.hindcast!r}")
         source = given.source
         self._function: Function | None = None
         if isinstance(source, str | Path):
@@ -40,6 +43,10 @@ class ExternalForecaster(Forecaster):
         elif isinstance(source, xr.DataArray | xr.Dataset):
             self._stored = self._label(source, name)
         elif callable(source):
+            try:
+                inspect.signature(source).bind(case, None)
+            except TypeError:
+                raise AeroVizError(f"{name}: the function must take (case, starts)") from None
             self._function = source
             # One call shows its leads and its grid.
             self._stored = self._call(case.starts(case.span)[-1:])
@@ -48,6 +55,7 @@ class ExternalForecaster(Forecaster):
         trained_on = given.trained_on or ()
         periods = [trained_on] if isinstance(trained_on, str | Period) else trained_on
         stored = self._stored
+        unsaid = () if periods or stored.seen else ("Its training period was not given.",)
         self.card = Card(
             name=name,
             kind="external",
@@ -60,7 +68,7 @@ class ExternalForecaster(Forecaster):
             hindcast=stored.hindcast if given.hindcast is None else given.hindcast,
             simulated=stored.simulated,
             interpolated=stored.grid is None,
-            notes=() if periods or stored.seen else ("Its training period was not given.",),
+            notes=(*unsaid, *stored.notes),
         )
 
     def _label(self, values: xr.DataArray | xr.Dataset, origin: str) -> Labelled:
@@ -77,6 +85,15 @@ class ExternalForecaster(Forecaster):
 
     def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
         return super().has_run(starts) if self._function else starts.isin(self._stored.starts)
+
+    def when_it_runs(self) -> str:
+        starts = self._stored.starts
+        if self._function or starts.isin(self.case.starts(self.case.span)).any():
+            return "Its values are missing there, or it lacks those starts."
+        return (
+            f"It starts {start_span(starts)}, and the case at the UTC hours "
+            f"{list(self.case.start_hours)}, which `start_hours` in case.toml can change."
+        )
 
     def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
         values = self._call(starts) if self._function and len(starts) else self._stored

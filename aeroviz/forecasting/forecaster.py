@@ -36,6 +36,11 @@ class Card:
     notes: tuple[str, ...] = ()
 
 
+def start_span(starts: pd.DatetimeIndex) -> str:
+    first, last = (f"{time:%Y-%m-%d %H:%M}" for time in (starts.min(), starts.max()))
+    return f"at {first} UTC" if first == last else f"from {first} to {last} UTC"
+
+
 class Forecaster(ABC):
     """Turns start times into values by (start, lead, place), for one case and species.
 
@@ -52,6 +57,10 @@ class Forecaster(ABC):
     def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
         """Which starts it can forecast from, found without forecasting."""
         return np.ones(len(starts), dtype=bool)
+
+    def when_it_runs(self) -> str:
+        """A sentence on which starts it has, for a period in which it has none."""
+        return ""
 
     def lacking_at(self, start: pd.Timestamp) -> str | None:
         """Why a start has no forecast, or one that stops early, where that is known."""

@@ -13,6 +13,7 @@ from aeroviz.cases.ranges import screen_field
 from aeroviz.cases.sites import find, named
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import LONLAT, Grid, distance_km
+from aeroviz.core.variables import GAP_CODES
 from aeroviz.readers.netcdf import open_netcdf
 from aeroviz.readers.species import species_named
 from aeroviz.readers.units import per_volume
@@ -27,9 +28,12 @@ _SPELLINGS = {
 _HOURS_IN: dict[str, float] = {"h": 1, "hour": 1, "hours": 1, "d": 24, "day": 24, "days": 24}
 _HOURS_IN |= {"minutes": 1 / 60, "s": 1 / 3600, "seconds": 1 / 3600}
 _SAME_CELL_KM = 0.2
+_YES_OR_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "false", "0"), False)
 
 
 def open_predictions(path: Path) -> xr.Dataset:
+    if not path.is_file():
+        raise AeroVizError(f"{path}: no such file")
     try:
         with open_netcdf(path) as file:
             store = xr.backends.NetCDF4DataStore(file)
@@ -46,14 +50,16 @@ class Labelled:
     ) -> None:
         self._origin, self._case, self._species = origin, case, species
         values = self._variable(source) if isinstance(source, xr.Dataset) else source
+        if (other := species_named(str(values.name))) not in (None, species):
+            raise self._error(f"it holds {other}, not {species}")
+        if values.dtype.kind not in "iuf":
+            raise self._error(f"its values must be numbers, not {values.dtype}")
+        self.notes: list[str] = []
         attributes = source.attrs | values.attrs
-        self.simulated = bool(attributes.get("aeroviz_simulated", 0))
+        self.simulated = _YES_OR_NO.get(str(attributes.get("aeroviz_simulated", 0)).lower(), True)
         self.daily = attributes.get("averaging") == "local day"
-        self.hindcast = {"yes": True, "no": False}.get(str(attributes.get("hindcast")))
-        self.seen = tuple(
-            Period("trained", parse_time(first), parse_time(last))
-            for first, last in json.loads(attributes.get("trained_on", "[]"))
-        )
+        self.hindcast = _YES_OR_NO.get(str(attributes.get("hindcast")).lower())
+        self.seen = self._trained_on(str(attributes.get("trained_on", "[]")))
         self._factor = self._unit_factor(values.attrs.get("units"))
         values, self.grid, self._columns = self._placed(self._standard_dimensions(values))
         self.starts = self._starts(values)
@@ -68,8 +74,9 @@ class Labelled:
 
     def at(self, starts: pd.DatetimeIndex, leads: tuple[int, ...]) -> np.ndarray:
         rows, columns = self.starts.get_indexer(starts), self._hours.get_indexer(list(leads))
-        values = self._values.isel(start=rows, lead=columns).to_numpy() * self._factor
-        values = values.astype(np.float32)
+        values = self._values.isel(start=rows, lead=columns).to_numpy().astype(np.float32)
+        gaps = (values < 0) & np.isin(values, np.float32(GAP_CODES))
+        values = np.where(gaps, np.float32("nan"), values * np.float32(self._factor))
         values[rows < 0], values[:, columns < 0] = np.nan, np.nan
         if self._columns is not None:
             values = np.where(self._columns >= 0, values[..., self._columns], np.float32("nan"))
@@ -80,6 +87,17 @@ class Labelled:
 
     def _error(self, cause: str) -> AeroVizError:
         return AeroVizError(f"{self._origin}: {cause}")
+
+    def _trained_on(self, text: str) -> tuple[Period, ...]:
+        """A period as users write one, or the pairs of times that a forecast file records."""
+        try:
+            if not text.startswith("["):
+                return (self._case.period(text),)
+            return tuple(Period("trained", *map(parse_time, pair)) for pair in json.loads(text))
+        except (AeroVizError, TypeError, ValueError):
+            raise self._error(
+                f"its attribute trained_on ({text}) must read like 2016-01-01..2018-12-31"
+            ) from None
 
     def _variable(self, dataset: xr.Dataset) -> xr.DataArray:
         arrays = [str(name) for name, array in dataset.data_vars.items() if array.ndim >= 2]
@@ -102,9 +120,9 @@ class Labelled:
         return factor
 
     def _standard_dimensions(self, values: xr.DataArray) -> xr.DataArray:
-        for role in ("start", "lead"):
-            lone = [name for name in _SPELLINGS[role][:-1] if name in values.coords]
-            if lone and values[lone[0]].ndim == 0:
+        for role in ("start", "lead", "station"):
+            lone = [name for name in _SPELLINGS[role] if name in values.coords]
+            if lone and values[lone[0]].ndim == 0 and not set(lone) & set(values.dims):
                 values = values.expand_dims(lone[0])
         roles = {}
         for role, spellings in _SPELLINGS.items():
@@ -148,11 +166,18 @@ class Labelled:
             return *self._gridded(values), None
         if "station" not in values.coords:
             raise self._error("its station dimension needs the stations' names as a coordinate")
-        names, sites = values["station"].to_numpy().astype(str), self._case.sites
+        labels, sites = values["station"].to_numpy().tolist(), self._case.sites
+        names = np.array(
+            [n.decode(errors="replace") if type(n) is bytes else str(n) for n in labels]
+        )
         found = find(names, sites)
         if (found < 0).all():
             raise self._error(
                 f"none of its stations ({named(names)}) is among the case's ({named(sites.index)})"
+            )
+        if (found < 0).any():
+            self.notes.append(
+                f"Not among the case's stations, so left out: {named(names[found < 0])}."
             )
         twice = pd.Index(found).duplicated() & (found >= 0)
         if twice.any():
@@ -163,15 +188,17 @@ class Labelled:
 
     def _gridded(self, values: xr.DataArray) -> tuple[xr.DataArray, Grid]:
         case_grid = self._case.grid
-        if self._geographic and {"x", "y"} <= set(values.coords):
+        crs = LONLAT if self._geographic else values.attrs.get("crs")
+        if crs and {"x", "y"} <= set(values.coords):
             values = values.sortby(["y", "x"])
-            grid = Grid(LONLAT, values["x"].to_numpy(), values["y"].to_numpy())
-            if not grid.contains(*case_grid.lonlat).any():
+            try:
+                grid = Grid(str(crs), values["x"].to_numpy(), values["y"].to_numpy())
+                overlaps = grid.contains(*case_grid.lonlat).any()
+            except (AeroVizError, RuntimeError, ValueError) as error:  # PROJ's is a RuntimeError.
+                raise self._error(f"it cannot be placed on a map: {error}") from error
+            if not overlaps:
                 raise self._error("its grid lies wholly outside the case's")
             return values, grid
-        if "crs" in values.attrs and {"x", "y"} <= set(values.coords):
-            values = values.sortby(["y", "x"])
-            return values, Grid(values.attrs["crs"], values["x"].to_numpy(), values["y"].to_numpy())
         if values.shape[2:] != case_grid.shape:
             raise self._error(
                 f"its grid is {values.shape[2]} × {values.shape[3]}, not the case's "

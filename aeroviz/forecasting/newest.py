@@ -33,10 +33,11 @@ def newest_runs(forecaster: Forecaster, now: pd.Timestamp) -> Iterator[Run]:
     """
     case, horizon = forecaster.case, forecaster.card.leads[-1]
     if isinstance(forecaster, ReferenceForecaster) and not forecaster.reference.continuous:
-        runs, wait = forecaster.reference.runs, forecaster.wait
-        arrived = runs + forecaster.reference.delay <= now
-        for issued in runs[arrived & (runs + wait + horizon * HOUR > now)][::-1]:
-            yield Run(issued, min(issued + wait, now))
+        runs = forecaster.reference.runs[::-1]
+        starts = forecaster.first_starts(runs)
+        live = (runs + forecaster.reference.delay <= now) & (starts + horizon * HOUR > now)
+        for issued, start in zip(runs[live], starts[live], strict=True):
+            yield Run(issued, min(start, now))
         return
     found = False
     for hours in range(0, horizon, case.step):

@@ -13,7 +13,7 @@ from aeroviz.cases.references import Reference
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import VARIABLES
 from aeroviz.forecasting.baselines import RECENT_DAYS
-from aeroviz.forecasting.forecaster import Card, Forecaster
+from aeroviz.forecasting.forecaster import Card, Forecaster, start_span
 
 _RUNS_SEARCHED_FOR_LEADS = 60
 _LEAST_DAYS_TO_CORRECT = 2
@@ -29,7 +29,6 @@ class ReferenceForecaster(Forecaster):
         if reference.grid and not reference.grid.contains(*case.grid.lonlat).any():
             raise AeroVizError(f"{reference.name} lies wholly outside the case's grid")
         self.case, self.reference = case, reference
-        self.wait = -(-reference.delay // (case.step * HOUR)) * case.step * HOUR
         if reference.continuous:
             description = "One continuous run made elsewhere, the same at every lead."
         elif reference.delay:
@@ -57,13 +56,31 @@ class ReferenceForecaster(Forecaster):
         if reference.continuous:
             return self.case.leads
         runs = reference.runs[:: len(reference.runs) // _RUNS_SEARCHED_FOR_LEADS + 1]
-        valid = valid_times(runs + self.wait, leads)
+        valid = valid_times(self.first_starts(runs), leads)
         held = [
             reference.holds(species, run, times) for run, times in zip(runs, valid, strict=True)
         ]
         if not np.any(held):
             raise AeroVizError(f"{reference.name} has no value at any of the case's leads")
         return tuple(leads[np.any(held, axis=0)].tolist())
+
+    def first_starts(self, runs: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The start of the case from which each run is scored."""
+        hours, at_hand = np.array(self.case.start_hours), self.reference.at_hand(runs)
+        arrived = (runs + self.reference.delay).ceil("h")
+        waits = ((hours - arrived.hour.to_numpy()[:, None]) % 24).min(axis=1)
+        return at_hand.where(at_hand.hour.isin(hours), arrived + pd.to_timedelta(waits, "h"))
+
+    def when_it_runs(self) -> str:
+        runs = self.reference.runs
+        if not len(runs):
+            return ""
+        if len(runs) > 1:
+            return f"Its runs start {start_span(runs)}."
+        return (
+            f"Its one run starts {start_span(runs)}; if that is a simulation of the past, set "
+            "continuous = true for it in case.toml."
+        )
 
     def run_for(self, start: pd.Timestamp) -> pd.Timestamp | None:
         return self.reference.newest(start)
@@ -73,7 +90,9 @@ class ReferenceForecaster(Forecaster):
         held = (self._frames(starts) >= 0).any(axis=1)
         if not self.reference.continuous:
             runs = pd.DatetimeIndex([self.run_for(start) for start in starts[held]])
-            held[held] = starts[held] - runs <= self.wait
+            held[held] = starts[held] <= np.maximum(
+                self.first_starts(runs), self.reference.at_hand(runs)
+            )
         return held
 
     def _frames(self, starts: pd.DatetimeIndex) -> np.ndarray:
@@ -118,6 +137,9 @@ class CorrectedForecaster(ReferenceForecaster):
             interpolated=not self._on_grid,
         )
 
+    def when_it_runs(self) -> str:
+        return f"It needs {_LEAST_DAYS_TO_CORRECT} observed runs in the {RECENT_DAYS} days before."
+
     def _to_places(self, values: np.ndarray) -> np.ndarray:
         return self._raw.to_grid(values) if self._on_grid else self._raw.to_sites(values)
 
@@ -139,7 +161,8 @@ class CorrectedForecaster(ReferenceForecaster):
 
     def _recent_runs(self, start: pd.Timestamp) -> pd.DatetimeIndex:
         if self.reference.continuous:
-            return pd.date_range(end=start.floor("D"), periods=RECENT_DAYS + 1, freq="D")
+            last = start.floor("D") + start.hour % self.case.step * HOUR
+            return pd.date_range(end=last, periods=RECENT_DAYS + 1, freq="D")
         runs = self.reference.runs
         return runs[(runs >= start - RECENT_DAYS * DAY) & (runs + self.reference.delay <= start)]
 

@@ -79,7 +79,8 @@ def _cut_end(period: Period, hours: float, case: Case) -> tuple[Period, Period]:
     tail = head and without(period, [head])
     if head is None or tail is None:
         raise AeroVizError(
-            f"{case.recipe_path}: {_hours(period):.0f} hours are too few to train and validate on"
+            f"{case.recipe_path}: {_hours(period):.0f} hours are too few to train and validate on: "
+            "add observations, or shorten `horizon`"
         )
     return head, tail
 

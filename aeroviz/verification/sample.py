@@ -40,7 +40,7 @@ class Sample:
         return lost > self.pairs + self.dropped.get(_OTHER_CLASSES, 0)
 
     def describe(self) -> str:
-        kind = "daily pairs" if self.daily else "pairs"
+        kind = f"{'daily ' * self.daily}pair{'s' * (self.pairs != 1)}"
         text = (
             f"{self.pairs:,} {kind} from {self.starts:,} start{'s' * (self.starts != 1)}, "
             f"{lead_span(self.leads, self.daily)}, against {self.truth}."

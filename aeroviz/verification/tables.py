@@ -128,7 +128,8 @@ def _why_not(source: Source, table: Table) -> str:
     if not (rows := rows & layout.has_lead[name]).any():
         lack = "forecasts no whole local day" if layout.daily else "has none of the selected leads"
     elif not (rows := rows & layout.has_run[name]).any():
-        lack = "has no run in this period"
+        why = source.forecasters[name].when_it_runs()
+        return f"{name} has no run in this period, so it is not scored. {why}".strip()
     elif not (rows & layout.unseen[name]).any():
         lack = "was trained or validated on this period"
     elif not (table.places & source.reach(name, table.place)).any():
@@ -155,7 +156,11 @@ def _why_apart(source: Source, name: str, main: Table) -> str:
         reason = "has no overlap with"
     elif shares[reason] >= LEAST_SHARE:
         reason = "would drop most of"
-    return f"{name} {reason} the main table's sample, so it has its own table."
+    message = f"{name} {reason} the main table's sample, so it has its own table."
+    its_hours = source.starts.hour[layout.has_run[name].any(axis=1)]
+    if not its_hours.isin(source.starts.hour[rows.any(axis=1)]).any():
+        message += " It starts at other hours: `start_hours` in case.toml gives all the same ones."
+    return message
 
 
 def lead_span(leads: Iterable[int], daily: bool = False) -> str:

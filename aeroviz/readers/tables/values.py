@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aeroviz.core.variables import SPECIES, VARIABLES
+from aeroviz.core.variables import GAP_CODES, SPECIES, VARIABLES
 from aeroviz.readers.tables.numbers import COMPASS_POINTS, REJECTED, read_numbers
 from aeroviz.readers.tables.table import Table
 from aeroviz.readers.tables.units import conversion, is_rain_amount, unit_refusal
@@ -20,7 +20,6 @@ from aeroviz.readers.tables.words import (
 )
 
 OTHER_UNIT = "in a unit of another kind"
-_GAP_CODES = (-9999, -999.9, -999, -998, 9999)
 _WINDS = {"u10", "v10"}
 _COLDEST_KELVIN = 150
 
@@ -135,7 +134,7 @@ def _read(
         highest=VARIABLES[name].highest if name in VARIABLES else 360,
         marks=layout.rejecting_marks,
         words=words.get(name),
-        gap_codes=_GAP_CODES,
+        gap_codes=GAP_CODES,
         is_own_unit=lambda unit: {conversion(name, unit)} == set(conversions),
     )
     if units == ["K"] and np.fmax.reduce(numbers, initial=np.nan) < _COLDEST_KELVIN:
