@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -92,8 +93,13 @@ def _of_start(forecaster: Forecaster, start: pd.Timestamp) -> xr.Dataset:
     if start != start.floor("h"):
         raise AeroVizError(f"{start:%Y-%m-%d %H:%M} UTC: a forecast starts on a whole UTC hour")
     dataset = forecast_dataset(forecaster, pd.DatetimeIndex([start], name="start"))
-    if dataset[forecaster.card.species].isnull().all():
+    values = dataset[forecaster.card.species].to_numpy()[0]
+    leads = dataset["lead"].to_numpy()[np.isfinite(values).any(axis=(1, 2))]
+    if not len(leads):
         raise AeroVizError(_no_forecast(forecaster, start))
+    if leads[-1] < forecaster.card.leads[-1]:
+        why = forecaster.lacking_at(start) or "it has no later values"
+        dataset.attrs["stops_early"] = f"{forecaster.card.name} stops at +{leads[-1]} h: {why}."
     return dataset
 
 

@@ -11,6 +11,7 @@ from aeroviz.cases.draft_text import recipe_path, save_draft
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.workspace import Workspace
+from aeroviz.forecasting.baselines import BASELINES
 from aeroviz.forecasting.catalog import trained_regions
 
 
@@ -47,5 +48,7 @@ def write_case(
 ) -> tuple[Path, Draft]:
     workspace = Workspace.at(workspace)
     recipe_path(name, workspace, force)  # A name that is taken is refused before any reading.
+    if taken := BASELINES.keys() & set(references or ()):
+        raise AeroVizError(f"a reference cannot be called '{min(taken)}': that is a baseline")
     draft = draft_case(files, references, options, species, regions=trained_regions(workspace))
     return save_draft(draft, name, workspace, force), draft

@@ -67,6 +67,8 @@ def verify(
 
     `attrs` of the result holds `samples`, `sentences` and `notes`.
     """
+    if pollution_class and pollution_class not in (*_CLASS_WORDS, *CLASSES):
+        raise AeroVizError(f"'{pollution_class}' is not a class: choose low, medium or high")
     selection = Selection(
         leads=_lead_range(leads),
         start_hours=_numbers(start_hours),

@@ -17,7 +17,7 @@ from aeroviz.cases.network import positions
 from aeroviz.cases.periods import DAY, HOUR, Period
 from aeroviz.cases.recipe import load_recipe
 from aeroviz.cases.references import Reference
-from aeroviz.cases.sources import Quality
+from aeroviz.cases.sources import Quality, would_match
 from aeroviz.cases.truth import Truth
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import cache_folder, digest, file_stamp
@@ -71,11 +71,17 @@ class Case:
         return self._loader.all_paths()
 
     def protect_inputs(self, output: Path, others: Iterable[Path] = ()) -> None:
-        """Refuse to write over a file of the case, or one of the `others` being read."""
+        """Refuse to write over or among the case's files, or over `others` being read."""
         if output.exists() and any(
             path.exists() and output.samefile(path) for path in (*self.files(), *others)
         ):
             raise AeroVizError(f"{output}: it is an input of '{self.name}'; name another output")
+        for label, source in self.recipe.sources.items():
+            if would_match(source.files, self.folder, output):
+                raise AeroVizError(
+                    f"{output}: '{self.name}' would take it for a file of [{label}]; "
+                    "write it elsewhere"
+                )
 
     def files_stamp(self) -> str:
         """Changes when the recipe or any file that it names is added, changed or removed."""

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from aeroviz.cases.findings import Finding, joined, survey_files
+from aeroviz.cases.findings import Finding, contradict, joined, survey_files
 from aeroviz.cases.patterns import expand
 from aeroviz.cases.recipe import MOST_CELLS_A_SIDE
 from aeroviz.cases.roles import Roles, cast_grids, cast_observations, covered
@@ -41,6 +42,7 @@ _USUAL_STEP, _USUAL_HORIZON = 3, 72
 _LONGEST_FORECAST = 10 * 24
 _CELLS_ALONG_THE_LONGER_SIDE = 80
 _LEAST_MARGIN_DEGREES = 0.25
+_MOST_TABLES_COMPARED = 12
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ def draft_case(
         typed += _listed(given)
     findings = _survey(_listed(files), claimed, options, notes, within)
     roles = cast_observations(findings, species, notes)
+    _refuse_rival_truths(roles.observations, species)
     truth = joined(roles.observations)
     sites = _placed_sites(truth, roles.station_lists, notes)
     cast_grids(roles, findings, named, sites, notes)
@@ -131,6 +134,17 @@ def _survey(
     if not findings:
         raise AeroVizError(f"{', '.join(names)}: nothing there is data. {notes[-1]}")
     return findings
+
+
+def _refuse_rival_truths(observations: list[Finding], species: str) -> None:
+    """A model's table without start times looks like observations, and would overwrite them."""
+    plain = [finding for finding in observations if finding.format == "table"]
+    for one, other in combinations(plain[:_MOST_TABLES_COMPARED], 2):
+        if contradict(one, other, species):
+            raise AeroVizError(
+                f"{one.files[0]} and {other.files[0]} give different values for the same stations "
+                "and times. Leave one out or, if it is a model's, give it as --reference NAME=FILES"
+            )
 
 
 def _placed_sites(truth: Finding, lists: list[Finding], notes: list[str]) -> pd.DataFrame:
@@ -252,6 +266,8 @@ def _choose_leads(truth: Finding, references: list[Finding]) -> tuple[int, int]:
         spacing = math.lcm(spacing, _spacing(truth))
     # Hourly output is verified three-hourly, as the networks forecast, unless the runs are short.
     step = min(_USUAL_STEP if spacing == 1 and horizon >= 24 else spacing, 24)
+    if any(f.leads.size and not f.daily and (np.floor(f.leads) % step).all() for f in references):
+        step = 1  # Frames such as +1, +4 and +7 h meet no longer step.
     if horizon > 48 and horizon % 24 < 6:
         horizon -= horizon % 24
     return step, max(horizon // step, 1) * step

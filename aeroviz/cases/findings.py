@@ -103,6 +103,25 @@ def survey_files(
     return findings
 
 
+def contradict(one: Finding, other: Finding, species: str) -> bool:
+    """Whether two tables mostly differ where both give a station's value for a time."""
+    if (
+        one.sites.index.intersection(other.sites.index).empty
+        or one.frames.merge(other.frames).empty
+    ):
+        return False
+    tables = []
+    for finding in (one, other):
+        contents = read(finding.files[0], finding.options, [species])
+        if isinstance(contents, Gridded) or species not in contents.rows:
+            return False
+        rows = contents.rows[["time", "station", species]].dropna()
+        tables.append(rows.astype({"station": str}).drop_duplicates(["time", "station"]))
+    both = tables[0].merge(tables[1], on=["time", "station"])
+    agree = np.isclose(both[f"{species}_x"], both[f"{species}_y"], atol=0.5)
+    return 2 * len(both) > min(map(len, tables)) and agree.mean() < 0.5
+
+
 def _survey_family(family: list[Path], options: ReadOptions, notes: list[str]) -> list[Finding]:
     seen: dict[Path, Finding] = {}
     damaged: dict[Path, UnreadableFileError] = {}
@@ -151,6 +170,13 @@ def _look_at(file: Path, given: ReadOptions, variables: Collection[str] | None) 
         if not given.interval:
             raise
         contents = read(file, options := given, variables)
+    lacks_pm25 = isinstance(contents, Gridded) and "pm25" not in contents.fields
+    if given.variable and variables is None and lacks_pm25:
+        # The unusual name may be meant for another source, and must not hide this one's PM2.5.
+        usual = _look_at(file, replace(given, variable=None), variables)
+        if "pm25" in usual.variables:
+            note = f"it has no '{given.variable}', so its usual PM2.5 is read"
+            return replace(usual, notes=(*usual.notes, note))
     if isinstance(contents, Gridded):
         frames = pd.DataFrame({"time": contents.times, "start": contents.starts})
         held = {

@@ -168,6 +168,9 @@ class Recipe(_Table):
             for first, last in spans:
                 if last < first:
                     raise ValueError(f"period '{name}' ends ({last}) before it begins ({first})")
+        for name in self.references:
+            if "," in name:
+                raise ValueError(f"a reference cannot be called '{name}': commas separate models")
         if self.test_period not in (None, "all", *self.periods):
             raise ValueError(f"test_period '{self.test_period}' is not under [periods]")
         return self
@@ -195,11 +198,14 @@ def load_recipe(path: Path) -> Recipe:
     try:
         return Recipe.model_validate(document)
     except ValidationError as error:
-        raise AeroVizError(f"{path}: " + "; ".join(map(_problem, error.errors()))) from error
+        problems = dict.fromkeys(map(_problem, error.errors()))
+        raise AeroVizError(f"{path}: " + "; ".join(problems)) from error
 
 
 def _problem(error: Any) -> str:
     key = ".".join(str(part) for part in error["loc"] if not isinstance(part, int))
+    if key.startswith("periods."):
+        return f"`{key}`: write its first and last day, as [2022-01-01, 2022-01-31]"
     if error["type"] == "missing":
         return f"`{key}` is missing or incomplete"
     if error["type"] == "extra_forbidden":

@@ -1,6 +1,7 @@
 """From a source's file patterns to its pieces in the store."""
 
 import glob
+import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -42,6 +43,13 @@ def matching(patterns: Iterable[str], folder: Path) -> list[Path]:
         paths = [folder / name for name in sorted(names)]
         found += [path for path in paths if path.is_file() or _is_zarr(path)]
     return list(dict.fromkeys(path.resolve() for path in found))
+
+
+def would_match(patterns: Iterable[str], folder: Path, file: Path) -> bool:
+    """Whether a file, once written, would be among those that the patterns name."""
+    root = Path(glob.escape(str(folder.resolve())))
+    whole = (os.path.normpath(root / Path(pattern).expanduser()) for pattern in patterns)
+    return any(file.resolve().match(pattern) for pattern in whole)
 
 
 def _is_zarr(folder: Path) -> bool:

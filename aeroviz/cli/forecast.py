@@ -66,6 +66,8 @@ def command(
         starts = written.indexes["start"]
         for message in opened.notes:
             note(message)
+        if cut := written.attrs.get("stops_early"):
+            note(cut)
         when = f"{starts[0]:%Y-%m-%d %H:%M} UTC" if len(starts) == 1 else f"{len(starts)} starts"
         hindcast = " (a hindcast)" if written.attrs["hindcast"] == "yes" else ""
         print(f"{out}: {written.attrs['title']}, from {when}{hindcast}")

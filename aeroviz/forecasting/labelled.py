@@ -75,7 +75,7 @@ class Labelled:
     def at(self, starts: pd.DatetimeIndex, leads: tuple[int, ...]) -> np.ndarray:
         rows, columns = self.starts.get_indexer(starts), self._hours.get_indexer(list(leads))
         values = self._values.isel(start=rows, lead=columns).to_numpy().astype(np.float32)
-        gaps = (values < 0) & np.isin(values, np.float32(GAP_CODES))
+        gaps = (values < 0) & np.isin(values, np.array(GAP_CODES, dtype=np.float32))
         values = np.where(gaps, np.float32("nan"), values * np.float32(self._factor))
         values[rows < 0], values[:, columns < 0] = np.nan, np.nan
         if self._columns is not None:

@@ -61,7 +61,10 @@ class ReferenceForecaster(Forecaster):
             reference.holds(species, run, times) for run, times in zip(runs, valid, strict=True)
         ]
         if not np.any(held):
-            raise AeroVizError(f"{reference.name} has no value at any of the case's leads")
+            raise AeroVizError(
+                f"{reference.name} has no value at any of the case's leads, counted from when a "
+                "run is at hand: check `step`, `start_hours` and `available_after` in case.toml"
+            )
         return tuple(leads[np.any(held, axis=0)].tolist())
 
     def first_starts(self, runs: pd.DatetimeIndex) -> pd.DatetimeIndex:
@@ -87,7 +90,7 @@ class ReferenceForecaster(Forecaster):
 
     def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
         """Only starts with a fresh run count: an older one would be scored at too short a lead."""
-        held = (self._frames(starts) >= 0).any(axis=1)
+        held = np.asarray((self._frames(starts) >= 0).any(axis=1))
         if not self.reference.continuous:
             runs = pd.DatetimeIndex([self.run_for(start) for start in starts[held]])
             held[held] = starts[held] <= np.maximum(

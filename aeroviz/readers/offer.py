@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import Gridded, ReadOptions
@@ -114,8 +113,7 @@ def _clean(values: np.ndarray, static: bool = False) -> np.ndarray:
 
 def _apply_stated_interval(survey: Survey, options: ReadOptions) -> None:
     if options.interval:
-        try:
-            survey.interval = pd.Timedelta(options.interval.replace("d", "D"))
-        except ValueError as error:
-            raise AeroVizError(f"interval '{options.interval}': write it as 1h or 24h") from error
+        from aeroviz.readers.tables.times import parse_interval
+
+        survey.interval = parse_interval(options.interval)
     survey.stamp = options.stamp or survey.stamp

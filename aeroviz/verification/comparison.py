@@ -219,7 +219,13 @@ class Comparison:
 
     def _plan(self, selection: Selection, by: By, place: Place | None = None) -> Plan:
         if not len(self.source.starts):
-            return Plan((), (f"No forecast of {self.case.name} starts in {self.period.name}.",))
+            case, span = self.case, self.case.span
+            message = (
+                f"No forecast of {case.name} starts in {self.period.name}. Its observations run "
+                f"from {span.start:%F %R} to {span.end:%F %R} UTC, and its forecasts start at the "
+                f"UTC hours {list(case.start_hours)}."
+            )
+            return Plan((), (message,))
         place = place or self._place(selection, by)
         if place == "grid":
             selection = replace(

@@ -37,7 +37,9 @@ class Table:
     def lacks(self) -> dict[str, np.ndarray]:
         """The leads at which each model sits out, and does not shrink the others' sample."""
         has_lead = self.layout.has_lead
-        return {name: ~has_lead[name].any(axis=0) & self.each_lead for name in self.models}
+        return {
+            name: np.asarray(~has_lead[name].any(axis=0) & self.each_lead) for name in self.models
+        }
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -123,7 +125,7 @@ def _why_not(source: Source, table: Table) -> str:
         return "No station meets every filter of the selection and the case's min_coverage."
     if not rows.any():
         if layout.daily and not any(has.any() for has in layout.has_lead.values()):
-            return "No forecast covers a whole local day, so there are no daily means."
+            return "No forecast covers a whole local day at most 6 h apart, so none has a mean."
         return "No start and lead of the period meets the selection."
     if not (rows := rows & layout.has_lead[name]).any():
         lack = "forecasts no whole local day" if layout.daily else "has none of the selected leads"

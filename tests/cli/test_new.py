@@ -257,3 +257,38 @@ def test_a_case_of_ones_own_taiwan_files_fits_the_shipped_model(real_data, tmp_p
     case = aeroviz.new("mine", files, workspace=tmp_path)
     assert len(case.sites) == 69
     assert "ppn-taiwan" in Catalog(case, tmp_path).names
+
+
+def test_a_lone_run_of_many_days_is_a_simulation(home):
+    write_wrfout(home / "wrfout_d01", STARTS[0], range(0, 24 * 8, 3))
+    case = aeroviz.new("long", ["obs.csv", "wrfout_d01"])
+    assert case.references["WRF-Chem"].continuous
+    assert case.leads[-1] == 72
+
+
+def test_frames_off_the_usual_step_are_scored(home):
+    write_wrfout(home / "wrfout_d01", STARTS[0], [1, 4, 7])
+    case = aeroviz.new("odd", ["obs.csv", "wrfout_d01"])
+    assert Catalog(case).get("WRF-Chem").card.leads == (1, 4, 7)
+
+
+def test_a_name_for_the_tables_pm_does_not_hide_a_models(home):
+    write_table(station_table().rename(columns={"pm25": "fine"}), home / "fine.csv")
+    write_wrf_runs(home / "runs")
+    case = aeroviz.new("fine", ["fine.csv", "runs"], variable="fine")
+    assert case.references["WRF-Chem"].species == ("pm25",)
+
+
+def test_a_models_table_is_never_mixed_into_the_observations(home):
+    write_table(station_table().assign(pm25=55), home / "model.csv")
+    with pytest.raises(AeroVizError, match="--reference"):
+        aeroviz.new("mixed", ["obs.csv", "model.csv"])
+    write_table(station_table().assign(pm25=40), home / "copy.csv")
+    assert (aeroviz.new("twice", ["obs.csv", "copy.csv"]).hourly("pm25") == 40).all()
+
+
+@pytest.mark.parametrize("name", ["persistence", "a,b"])
+def test_a_reference_needs_a_name_that_can_be_asked_for(home, name):
+    write_wrf_runs(home / "runs")
+    with pytest.raises(AeroVizError, match="cannot be called"):
+        aeroviz.new("named", "obs.csv", {name: "runs"})

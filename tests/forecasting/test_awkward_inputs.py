@@ -156,6 +156,12 @@ def test_force_never_replaces_an_input(steady):
         assert path.read_bytes() == before
 
 
+def test_an_output_never_becomes_an_input(steady):
+    with pytest.raises(AeroVizError, match=r"a file of \[observations\]"):
+        scores(steady, None, out=case_folder(steady) / "obs-scores.csv")
+    scores(steady, None, out=case_folder(steady) / "scores.csv")
+
+
 def test_a_forecast_replaces_only_an_earlier_forecast_unasked(steady):
     out = steady / "mine.nc"
     predictions().to_netcdf(out)
@@ -168,3 +174,10 @@ def test_a_forecast_replaces_only_an_earlier_forecast_unasked(steady):
         write("persistence")
     assert write("persistence", force=True) == "persistence"
     assert write("yesterday") == "yesterday"
+
+
+def test_a_forecast_that_stops_early_says_so(tmp_path):
+    case = two_centres(tmp_path)
+    assert "stops_early" not in aeroviz.forecast(case, "early", MIDNIGHTS[0]).attrs
+    later = aeroviz.forecast(case, "early", MIDNIGHTS[0] + 9 * HOUR)
+    assert later.attrs["stops_early"].startswith("early stops at +15 h")
