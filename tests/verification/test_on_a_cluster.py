@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -13,7 +14,10 @@ from aeroviz.cases.periods import valid_times
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import reporting
 from aeroviz.forecasting import cluster as cluster_module
+from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.cluster import Models, map_chunks
+from tests.support.models import PERIODS, train_tiny
+from tests.support.small_case import make_case
 
 distributed = pytest.importorskip("distributed")
 
@@ -91,3 +95,28 @@ def test_the_cluster_gives_the_same_scores(client, case, workspace, killed):
     assert not victims
     pd.testing.assert_frame_equal(found, expected)
     assert found.attrs == expected.attrs
+
+
+def test_a_trained_network_gives_the_same_scores_and_forecasts_there(client, tmp_path):
+    case = make_case(tmp_path, rest=PERIODS)
+    model = train_tiny(case).name
+    options = {"period": "test", "workspace": tmp_path}
+    victims = list(client.run(os.getpid).values())[:1]
+
+    def kill_midway(task, done, total):
+        if victims and done == 1:
+            os.kill(victims.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    address = client.scheduler.address
+    with reporting(kill_midway):
+        scores = aeroviz.verify(case, models=[model], by="lead", scheduler=address, **options)
+    assert not victims
+    forecasts = aeroviz.forecast(case, model, scheduler=address, **options)
+
+    forecaster = Catalog(case, tmp_path).get(model)
+    afresh = forecaster.predict_edited(case.starts("test"), {})  # past the cache that they filled
+    np.testing.assert_allclose(forecasts["pm25"], afresh, rtol=1e-5)
+    assert model in set(scores["model"])
+    pd.testing.assert_frame_equal(
+        scores, aeroviz.verify(case, models=[model], by="lead", **options)
+    )
