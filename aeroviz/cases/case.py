@@ -246,7 +246,9 @@ class Case:
         """The newest start, on the case's steps, that the observations allow."""
         at_hand = self.span.end + self.recipe.observations.available_after * HOUR
         anchor = at_hand.floor("D") + self.start_hours[0] * HOUR
-        return anchor + (at_hand - anchor) // (self.step * HOUR) * self.step * HOUR
+        steps, rest = divmod(at_hand - anchor, self.step * HOUR)
+        # A start before the last day's end would not know that day.
+        return anchor + (steps + bool(self.daily and rest)) * self.step * HOUR
 
     # Values
 

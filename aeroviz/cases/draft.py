@@ -106,6 +106,12 @@ def draft_case(
     if truth.gridded and _spacing(truth) > 24:
         notes.append("The analysis has frames more than a day apart, too few to verify forecasts.")
     step, horizon = _choose_leads(truth, list(roles.references.values()))
+    sparse = not (truth.daily or roles.references) and _spacing(truth) % step == 0
+    if sparse and truth.span and (hour := truth.span[0].hour % step):
+        notes.append(
+            "No observation falls on the steps from 00 and 12 UTC: set "
+            f"start_hours = [{hour}, {(hour + 12) % 24}]."
+        )
     timezone = options.timezone or _choose_zone(truth, notes)
     index = _NETWORK_INDICES.get(truth.format)
     draft = Draft(roles, sites, grid, like, timezone, step, horizon, index, tuple(typed), notes)

@@ -27,7 +27,7 @@ def expand(name: str | Path, within: Folders | None = None) -> list[Path]:
     if within:
         within.require(path)
     # Path.glob takes no absolute pattern.
-    named = [path] if path.exists() else map(Path, glob.iglob(str(path), recursive=True))  # noqa: PTH207
+    named = [path] if path.exists() else map(Path, glob.iglob(_rooted(name), recursive=True))  # noqa: PTH207
     files = []
     for file in (file for match in named for file in _files_in(match, within)):
         files.append(file)
@@ -62,8 +62,7 @@ def patterns_for(files: Sequence[Path], typed: Iterable[str] = ()) -> list[str]:
         return found if found <= allowed else set()
 
     groups = families(files)
-    own = [os.path.normpath(Path(text).expanduser().absolute()) for text in typed]
-    whole = [pattern for pattern in own if glob.has_magic(pattern) and not Path(pattern).exists()]
+    whole = [_rooted(text) for text in typed if glob.has_magic(text) and not Path(text).exists()]
     dated = [_wildcards(group) for group in groups]
     numbered = len({_NUMBER.sub("#", pattern) for pattern in dated}) == 1
     # A bare *.csv would take whatever is saved there next for observations.
@@ -78,6 +77,11 @@ def patterns_for(files: Sequence[Path], typed: Iterable[str] = ()) -> list[str]:
         fitting = next((pattern for pattern in tries if covered(pattern) >= wanted), None)
         patterns += [fitting] if fitting else [glob.escape(file.as_posix()) for file in group]
     return list(dict.fromkeys(patterns))
+
+
+def _rooted(pattern: str | Path) -> str:
+    """A glob made absolute. Brackets in the current folder's name are no part of it."""
+    return os.path.normpath(glob.escape(str(Path.cwd())) / Path(pattern).expanduser())
 
 
 def _files_in(path: Path, within: Folders | None) -> Iterator[Path]:

@@ -81,9 +81,15 @@ def plan(source: Source, selection: Selection, place: Place, each_lead: bool) ->
 
     alone = {name: size(table_of(name)) for name in cards}
     messages = [_why_not(source, table_of(name)) for name in cards if not alone[name]]
+    # Hourly models lead, but persistence alone is not worth a table before the daily ones.
+    hourly = any(alone[name] and not cards[name].daily for name in cards if name != PERSISTENCE)
     waiting = sorted(
         (name for name in cards if alone[name]),
-        key=lambda n: (cards[n].daily and not daily, cards[n].kind == "baseline", -alone[n]),
+        key=lambda n: (
+            cards[n].daily and hourly and not daily,
+            cards[n].kind == "baseline",
+            -alone[n],
+        ),
     )
     candidates = sorted(waiting, key=lambda name: -alone[name])
     tables: list[Table] = []

@@ -292,3 +292,16 @@ def test_a_reference_needs_a_name_that_can_be_asked_for(home, name):
     write_wrf_runs(home / "runs")
     with pytest.raises(AeroVizError, match="cannot be called"):
         aeroviz.new("named", "obs.csv", {name: "runs"})
+
+
+def test_a_glob_works_from_a_folder_with_brackets(tmp_path, monkeypatch):
+    (folder := tmp_path / "haze [2022]").mkdir()
+    monkeypatch.chdir(folder)
+    write_table(station_table(days=2), folder / "obs.csv")
+    assert aeroviz.new("mine", "ob*.csv").files() == [(folder / "obs.csv").resolve()]
+
+
+def test_sparse_observations_off_the_steps_get_their_start_hours_named(home):
+    write_table(station_table(first="2022-01-01 01:00", frequency="3h"), home / "sparse.csv")
+    assert any("start_hours = [1, 13]" in note for note in draft_case("sparse.csv").notes)
+    assert not any("start_hours" in note for note in draft_case("obs.csv").notes)

@@ -181,3 +181,18 @@ def test_a_forecast_that_stops_early_says_so(tmp_path):
     assert "stops_early" not in aeroviz.forecast(case, "early", MIDNIGHTS[0]).attrs
     later = aeroviz.forecast(case, "early", MIDNIGHTS[0] + 9 * HOUR)
     assert later.attrs["stops_early"].startswith("early stops at +15 h")
+
+
+def test_the_latest_start_of_daily_means_knows_the_last_day(tmp_path):
+    table = station_table(first="2022-01-01 16:00", frequency="D")
+    table["pm25"] = table["time"].dt.day
+    case = make_case(tmp_path, table, timezone="Asia/Shanghai", observations='interval = "1d"')
+    assert (aeroviz.forecast(case, "persistence", "latest")["pm25_at_stations"] == 20).all()
+
+
+def test_daily_models_alone_make_one_table(steady):
+    given = predictions(averaging="local day").reindex(lead=range(3, 25, 3), fill_value=13.0)
+    assert scores(steady, {"m": given})[["model", "bias"]].to_numpy().tolist() == [
+        ["persistence", 0],
+        ["m", 3],
+    ]
