@@ -93,7 +93,7 @@ def test_a_failed_write_leaves_the_archive_as_it_was(tmp_path, folder, monkeypat
         write(dataset, path, **options)
 
     monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(aeroviz.AeroVizError, match="No space"):
         aeroviz.archive("small", tmp_path)
     assert {path: path.read_bytes() for path in (folder / "archive").rglob("*.nc")} == before
 
