@@ -7,12 +7,12 @@ from typing import Any
 from aeroviz.api.view import library_and_link
 from aeroviz.cases.case import Case
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.targets import check_target
 from aeroviz.core.workspace import Workspace
 from aeroviz.export.saving import DOCUMENT_SUFFIXES, check_writable, save_document
 from aeroviz.ui.documents import briefing_document, storyboard_document, view_document
 from aeroviz.ui.resolve import Library
 from aeroviz.ui.state import State
-from aeroviz.verification.saving import check_target
 
 
 def report(

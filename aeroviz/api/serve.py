@@ -1,4 +1,4 @@
-"""Open the app."""
+"""`aeroviz.serve`."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial

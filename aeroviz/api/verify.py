@@ -10,6 +10,7 @@ import pandas as pd
 from aeroviz.api.open_case import open_case
 from aeroviz.cases.case import Case
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.targets import check_target
 from aeroviz.core.variables import VARIABLES
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
@@ -90,7 +91,7 @@ def verify(
     out, pairs = (None if path is None else Path(path).expanduser() for path in (out, pairs))
     for path, suffixes in ((out, saving.SCORE_SUFFIXES), (pairs, saving.PAIR_SUFFIXES)):
         if path is not None:
-            saving.check_target(Path(path), suffixes, force)
+            check_target(Path(path), suffixes, force)
     if out is not None and pairs is not None and Path(out).resolve() == Path(pairs).resolve():
         raise AeroVizError(f"{out}: the scores and the pairs need a file each")
 

@@ -8,22 +8,21 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from filelock import FileLock
 
 from aeroviz.cases.case import Case
 from aeroviz.cases.cf_output import TIME_ENCODING, map_coordinates, variable_attributes
-from aeroviz.cases.series import last_of_each, placed
+from aeroviz.cases.series import LONGEST_FORECAST, last_of_each, placed
 from aeroviz.cases.sources import archive_folder
 from aeroviz.cases.store import Piece, piece_of
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import atomic
+from aeroviz.core.locks import locked
 from aeroviz.core.progress import track
 from aeroviz.core.version import __version__
 from aeroviz.readers.netcdf import writing_netcdf
 
 # A file holds the runs of one day, or of a month if its grid is no larger than this.
 _SMALL_GRID_CELLS = 2_500
-_LONGEST_FORECAST = np.timedelta64(17, "D")
 _LOSSLESS = {"zlib": True, "complevel": 4, "shuffle": True}
 
 Part = tuple[Piece, np.ndarray]  # a file, and some of its frames
@@ -58,8 +57,7 @@ def _archive_source(case: Case, label: str) -> Archived:
     for piece in originals:
         for name, frames in _destinations(piece):
             planned[name].append((piece, frames))
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
+    with locked(folder / ".lock", "Waiting for another AeroViz to finish archiving"):
         names = track(planned, f"Archiving {label.removeprefix('references.')}")
         changes = [_update(folder / name, planned[name]) for name in names]
     return Archived(
@@ -85,7 +83,7 @@ def _destinations(piece: Piece) -> Iterator[tuple[str, np.ndarray]]:
         return
     dates = piece.times
     if piece.starts is not None:
-        dates = np.where(piece.times - piece.starts > _LONGEST_FORECAST, dates, piece.starts)
+        dates = np.where(piece.times - piece.starts > LONGEST_FORECAST, dates, piece.starts)
     dates = dates.astype("M8[M]" if grid.x.size * grid.y.size <= _SMALL_GRID_CELLS else "M8[D]")
     for date in np.unique(dates):
         yield f"{date}_{kind}.nc", np.flatnonzero(dates == date)

@@ -7,8 +7,8 @@ from aeroviz.core.variables import SPECIES, VARIABLES
 
 TIME_ENCODING = {"units": "seconds since 1970-01-01", "calendar": "standard", "dtype": "int64"}
 _STANDARD_NAME = "mass_concentration_of_{}_ambient_aerosol_particles_in_air"
-_LATITUDE = {"standard_name": "latitude", "units": "degrees_north"}
-_LONGITUDE = {"standard_name": "longitude", "units": "degrees_east"}
+LATITUDE = {"standard_name": "latitude", "units": "degrees_north"}
+LONGITUDE = {"standard_name": "longitude", "units": "degrees_east"}
 
 
 def variable_attributes(name: str) -> dict[str, str]:
@@ -25,7 +25,7 @@ def variable_attributes(name: str) -> dict[str, str]:
 def map_coordinates(grid: Grid) -> tuple[xr.Dataset, tuple[str, str], dict[str, str]]:
     """A dataset of the grid alone, its two dimensions, and the attributes that its fields need."""
     if grid.crs == LONLAT:
-        axes = {"lat": ("lat", grid.y, _LATITUDE), "lon": ("lon", grid.x, _LONGITUDE)}
+        axes = {"lat": ("lat", grid.y, LATITUDE), "lon": ("lon", grid.x, LONGITUDE)}
         return xr.Dataset(coords=axes), ("lat", "lon"), {}
     import pyproj
 
@@ -39,8 +39,8 @@ def map_coordinates(grid: Grid) -> tuple[xr.Dataset, tuple[str, str], dict[str, 
         coords={
             "y": ("y", grid.y, y_axis),
             "x": ("x", grid.x, x_axis),
-            "lat": (("y", "x"), lat, _LATITUDE),
-            "lon": (("y", "x"), lon, _LONGITUDE),
+            "lat": (("y", "x"), lat, LATITUDE),
+            "lon": (("y", "x"), lon, LONGITUDE),
         },
     )
     return dataset, ("y", "x"), {"grid_mapping": "crs", "crs": grid.crs}

@@ -19,12 +19,13 @@ from aeroviz.cases.periods import DAY
 from aeroviz.cases.recipe import FORMAT, Recipe
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import atomic
+from aeroviz.core.targets import WINDOWS_DEVICE, check_free
 from aeroviz.core.variables import VARIABLES
+from aeroviz.core.words import counted, printable
 from aeroviz.core.workspace import Workspace
 from aeroviz.readers.tables.zones import zone_named
 
 _NAME = re.compile(r"\w([\w .+-]{0,78}[\w+-])?")
-WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 def is_case_name(name: str) -> bool:
@@ -39,8 +40,7 @@ def recipe_path(name: str, workspace: Workspace, force: bool = False) -> Path:
             "The name comes before the files"
         )
     path = workspace.data / name / "case.toml"
-    if path.exists() and not force:
-        raise AeroVizError(f"{path}: it exists. Choose another name, or replace it with --force")
+    check_free(path, force)
     return path
 
 
@@ -70,12 +70,12 @@ def recipe_text(draft: Draft, name: str, workspace: Workspace) -> str:
 def summary(source: Finding) -> str:
     """One line on what a source's files hold."""
     kind = ", ".join(filter(None, [source.format, source.nest]))
-    parts = [f"{len(source.files):,} file{'s' * (len(source.files) != 1)} ({kind})"]
+    parts = [f"{counted(len(source.files), 'file')} ({kind})"]
     parts.append(", ".join(name for name in VARIABLES if name in source.variables))
     if source.grid:
         parts.append("{} × {} cells".format(*source.grid.shape))
     elif len(source.sites):
-        parts.append(f"{len(source.sites):,} station{'s' * (len(source.sites) != 1)}")
+        parts.append(counted(len(source.sites), "station"))
     if span := source.span:
         parts.append(f"{span[0]:%Y-%m-%d} to {span[1]:%Y-%m-%d} UTC")
     parts += ["daily means" * (source.daily and source.has_pm), "simulated" * source.simulated]
@@ -204,8 +204,9 @@ def _entry(name: str, value: object, remark: str = "") -> str:
 
 
 def _comment(text: str) -> list[str]:
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return [
         f"# {line}"
-        for line in textwrap.wrap(printable, 98, break_long_words=False, break_on_hyphens=False)
+        for line in textwrap.wrap(
+            printable(text), 98, break_long_words=False, break_on_hyphens=False
+        )
     ]

@@ -14,7 +14,7 @@ from aeroviz.cases.periods import Period
 from aeroviz.cases.recipe import Recipe
 from aeroviz.cases.record import Rows, holds_days, join
 from aeroviz.cases.series import containing, latest
-from aeroviz.cases.sites import find, named, place, sites_of
+from aeroviz.cases.sites import find, place, sites_of
 from aeroviz.cases.sources import Quality
 from aeroviz.cases.store import (
     Piece,
@@ -29,6 +29,7 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import digest
 from aeroviz.core.grid import Grid
 from aeroviz.core.variables import SPECIES
+from aeroviz.core.words import named
 
 _AN_HOUR = np.timedelta64(1, "h")
 _UNDER_AN_HOUR = np.timedelta64(3599, "s")

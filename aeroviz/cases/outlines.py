@@ -14,7 +14,7 @@ from aeroviz.core.files import file_stamp
 OUTLINES_FILE = Path(__file__).parent / "geography" / "outlines.npz"
 STEPS_PER_DEGREE = 1000
 
-Bounds = tuple[float, float, float, float]
+Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
 def outlines(bounds: Bounds, boundary_file: Path | str | None = None) -> dict[str, np.ndarray]:

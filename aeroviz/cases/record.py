@@ -9,12 +9,12 @@ import pandas as pd
 
 from aeroviz.cases.periods import DAY, HOUR, to_local
 from aeroviz.cases.ranges import screen
-from aeroviz.cases.sites import named
 from aeroviz.cases.sources import Quality
 from aeroviz.cases.store import Piece
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.core.variables import VARIABLES
+from aeroviz.core.words import named
 
 MOST_STATION_HOURS = 400_000_000
 _LONGEST_MEAN_TAKEN_FOR_AN_HOUR = 6 * HOUR

@@ -11,12 +11,13 @@ from aeroviz.cases.ranges import screen_field
 from aeroviz.cases.recipe import Recipe, Source
 from aeroviz.cases.record import holds_days, local_day_ends
 from aeroviz.cases.series import NO_RUN, Series, gridded_series, last_of_each
-from aeroviz.cases.sites import find, named, sites_of
+from aeroviz.cases.sites import find, sites_of
 from aeroviz.cases.sources import Quality
 from aeroviz.cases.store import Piece
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import digest
 from aeroviz.core.variables import SPECIES
+from aeroviz.core.words import named
 
 
 class Reference:

@@ -17,7 +17,7 @@ from aeroviz.core.grid import Grid
 NO_RUN = np.datetime64("1700-01-01", "ns")
 _INSTANT = np.timedelta64(1, "ns")
 # No forecast is this long; a run that is was a simulation of the past.
-_LONGEST_FORECAST = np.timedelta64(17, "D")
+LONGEST_FORECAST = np.timedelta64(17, "D")
 
 
 def containing(ends: np.ndarray, times: np.ndarray, reach: np.timedelta64) -> np.ndarray:
@@ -83,7 +83,7 @@ class Series:
         last_frames = np.searchsorted(self.starts, self.runs, "right") - 1
         length = np.median(self.times[last_frames] - self.runs)
         lone_and_long = len(self.runs) == 1 and length > np.timedelta64(2 * horizon_hours, "h")
-        return bool(length == np.timedelta64(0) or length > _LONGEST_FORECAST or lone_and_long)
+        return bool(length == np.timedelta64(0) or length > LONGEST_FORECAST or lone_and_long)
 
     def stitch(self, among: np.ndarray) -> np.ndarray:
         """Of these frames, the newest run's for each time, in order of time."""

@@ -11,15 +11,7 @@ from aeroviz.cases.sources import Quality
 from aeroviz.cases.store import Piece, table_from_json
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import Grid
-
-_NAMED_IN_A_NOTE = 8
-
-
-def named(names: Iterable[object]) -> str:
-    """A few names for a message."""
-    texts = [str(name) for name in names]
-    more = len(texts) - _NAMED_IN_A_NOTE
-    return ", ".join(texts[:_NAMED_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
+from aeroviz.core.words import named
 
 
 def sites_of(pieces: list[Piece]) -> pd.DataFrame:

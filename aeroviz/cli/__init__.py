@@ -1,4 +1,4 @@
-"""The `aeroviz` command. Each module here is one subcommand and imports its work lazily."""
+"""The `aeroviz` command. Each module with a `command` is one, and imports its work lazily."""
 
 import io
 import sys

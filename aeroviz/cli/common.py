@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import reporting
 
 CaseArgument = Annotated[str, typer.Argument(metavar="CASE", help="A case, as `list` names it.")]
@@ -27,6 +28,24 @@ _LOG_EVERY_SECONDS = 10.0
 
 def note(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def split_pairs(option: str, texts: list[str] | None, form: str) -> list[tuple[str, str]]:
+    """The two sides of each NAME=VALUE that a repeatable option was given."""
+    pairs = []
+    for text in texts or ():
+        name, _, value = text.partition("=")
+        if not (name.strip() and value):
+            raise AeroVizError(f"{option} {text}: write it as {form}")
+        pairs.append((name.strip(), value))
+    return pairs
+
+
+def values_by_name(option: str, texts: list[str] | None, form: str) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for name, value in split_pairs(option, texts, form):
+        values.setdefault(name, []).append(value)
+    return values
 
 
 @contextmanager

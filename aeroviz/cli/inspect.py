@@ -11,6 +11,7 @@ from aeroviz.cli.common import WorkspaceOption, note
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.core.variables import VARIABLES
+from aeroviz.core.words import counted, printable
 
 
 def _text(metavar: str, explanation: str) -> Any:
@@ -56,14 +57,9 @@ def command(
             note(f"aeroviz: {error}")
             failed = True
             continue
-        print(json.dumps(found) if as_json else "\n  ".join(map(_printable, _lines(found))))
+        print(json.dumps(found) if as_json else "\n  ".join(map(printable, _lines(found))))
     if failed:
         raise typer.Exit(AeroVizError.exit_status)
-
-
-def _printable(line: str) -> str:
-    """A file's own text must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in line)
 
 
 def _lines(found: Mapping[str, Any]) -> Iterator[str]:
@@ -103,7 +99,7 @@ def _when(found: Mapping[str, Any]) -> str:
     if found["interval_hours"]:
         parts.append(f"{found['interval_hours']:g} h means stamped by their {found['stamp']}")
     if found["runs"]:
-        parts.append(f"{found['runs']:,} run{'s' * (found['runs'] > 1)}")
+        parts.append(counted(found["runs"], "run"))
     return ", ".join(parts)
 
 

@@ -8,8 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from aeroviz.cli.common import ForceOption, SpeciesOption, WorkspaceOption, note
-from aeroviz.core.errors import AeroVizError
+from aeroviz.cli.common import ForceOption, SpeciesOption, WorkspaceOption, note, values_by_name
 
 
 def command(
@@ -48,7 +47,7 @@ def command(
     from aeroviz.core.shapes import ReadOptions
     from aeroviz.readers.tables.zones import ZoneNeededError
 
-    references = _references(reference or [])
+    references = values_by_name("--reference", reference, "NAME=FILES, such as 'CTM=runs/*.nc'")
     options = ReadOptions(timezone, stamp, interval, units, encoding, day_first, variable, station)
     try:
         path, draft = write_case(name, files, references, options, species, force, workspace)
@@ -71,15 +70,3 @@ def command(
 
 def _on_terminal() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
-
-
-def _references(pairs: list[str]) -> dict[str, list[str]]:
-    references: dict[str, list[str]] = {}
-    for pair in pairs:
-        name, _, files = pair.partition("=")
-        if not name.strip() or not files:
-            raise AeroVizError(
-                f"--reference {pair}: write it as NAME=FILES, such as 'CTM=runs/*.nc'"
-            )
-        references.setdefault(name.strip(), []).append(files)
-    return references

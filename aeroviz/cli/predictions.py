@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from aeroviz.cli.common import split_pairs
 from aeroviz.core.errors import AeroVizError
 
 PredictionsOption = Annotated[
@@ -23,10 +24,7 @@ def named_predictions(pairs: list[str] | None, trained_on: list[str] | None) -> 
     if trained_on and not pairs:
         raise AeroVizError("--trained-on describes --predictions, and none were given")
     named = {}
-    for pair in pairs or ():
-        name, _, file = pair.partition("=")
-        if not (name and file):
-            raise AeroVizError(f"--predictions {pair}: write it as NAME=FILE.nc")
+    for name, file in split_pairs("--predictions", pairs, "NAME=FILE.nc"):
         if name in named:
             raise AeroVizError(f"--predictions: the name '{name}' is given twice")
         named[name] = Predictions(Path(file).expanduser(), tuple(trained_on or ()))

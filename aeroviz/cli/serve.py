@@ -1,3 +1,5 @@
+"""`aeroviz serve`."""
+
 import gc
 from pathlib import Path
 from typing import Annotated

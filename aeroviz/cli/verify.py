@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,29 +14,14 @@ from aeroviz.cli.common import (
     SpeciesOption,
     WorkspaceOption,
     note,
+    values_by_name,
 )
 from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
+from aeroviz.cli.score_text import score_text
 from aeroviz.core.errors import AeroVizError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Text = str | None
 Texts = list[str] | None
-_FOR_FILES_ONLY = [
-    "rmse_low",
-    "rmse_high",
-    "mae_low",
-    "mae_high",
-    "rank",
-    "table",
-    "leads",
-    "truth",
-]
-_HEADINGS = {
-    "yes": "Hindcasts, ranked apart because they saw the weather that followed:",
-    "unknown": "Perhaps hindcasts, so ranked apart from the true forecasts:",
-}
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -114,7 +99,8 @@ def command(
     import aeroviz
     from aeroviz.core.spreadsheet import to_csv
 
-    filters, own = _filters(where), named_predictions(predictions, trained_on)
+    filters = values_by_name("--where", where, "COLUMN=VALUE")
+    own = named_predictions(predictions, trained_on)
     opened = aeroviz.open_case(case, workspace)
     table = aeroviz.verify(
         opened,
@@ -154,17 +140,7 @@ def command(
         for message in (*(s.describe() for s in table.attrs["samples"]), *table.attrs["notes"]):
             note(message)
     else:
-        print(_as_text(table, summary_only=out is not None and len(table) > 200))
-
-
-def _filters(given: Texts) -> dict[str, list[str]]:
-    filters: dict[str, list[str]] = {}
-    for text in given or ():
-        column, _, value = text.partition("=")
-        if not (column and value):
-            raise AeroVizError(f"--where {text}: write it as COLUMN=VALUE")
-        filters.setdefault(column, []).append(value)
-    return filters
+        print(score_text(table, summary_only=out is not None and len(table) > 200))
 
 
 def _numbers(text: Text, option: str) -> list[int]:
@@ -179,57 +155,3 @@ def _lead_range(text: Text) -> tuple[int, int] | None:
     if not (hours := re.fullmatch(r"(\d{1,5})h?(?:(?:\.\.|-)(\d{1,5})h?)?", text)):
         raise AeroVizError(f"--leads {text}: write it in hours, as 24 or 3..24")
     return int(hours[1]), int(hours[2] or hours[1])
-
-
-def _as_text(table: "pd.DataFrame", summary_only: bool) -> str:
-    about = table.attrs
-    marker = " (simulated: these scores show no real skill)" if table["simulated"].any() else ""
-    blocks = [f"{about['title']}{marker}"]
-    for number, sample in enumerate(about["samples"], start=1):
-        rows = table[table["table"] == number]
-        lines = [(f"Table {number}: " if len(about["samples"]) > 1 else "") + sample.describe()]
-        if not summary_only:
-            lines += ["", *_table_lines(rows)]
-        if sentence := about["sentences"][number - 1]:
-            lines += ["", sentence]
-        blocks.append("\n".join(lines))
-    return "\n\n".join([*blocks, *(["\n".join(about["notes"])] if about["notes"] else [])])
-
-
-def _table_lines(rows: "pd.DataFrame") -> list[str]:
-    from rich.cells import cell_len
-
-    rows = rows.sort_values("hindcast", kind="stable")  # "no" comes first
-    shown = rows.drop(columns=[*_FOR_FILES_ONLY, "hindcast", "simulated"], errors="ignore")
-    if "baseline" in shown:
-        over = f"gain % over {shown['baseline'].iloc[0]}"
-        names = {"gain": over, "gain_low": "95% from", "gain_high": "to"}
-        shown = shown.drop(columns="baseline").rename(columns=names)
-    columns = []
-    for name, values in shown.items():
-        cells = [str(name), *_cells(values)]
-        width = max(map(cell_len, cells))
-        gaps = [" " * (width - cell_len(cell)) for cell in cells]
-        is_number = values.dtype.kind in "if"
-        columns.append([g + c if is_number else c + g for c, g in zip(cells, gaps, strict=True)])
-    header, *body = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
-    lines, kind = [header], "no"
-    for line, hindcast in zip(body, rows["hindcast"], strict=True):
-        if hindcast != kind:
-            lines.append(_HEADINGS[kind := hindcast])
-        lines.append(line)
-    return lines
-
-
-def _cells(values: "pd.Series") -> list[str]:
-    if values.dtype.kind == "f":
-        digits = 3 if values.abs().max() <= 1.5 else 2
-        return ["–" if value != value else f"{value:z,.{digits}f}" for value in values]
-    if values.dtype.kind == "i":
-        return [f"{value:,}" for value in values]
-    if values.dtype.kind == "M":
-        return list(
-            values.dt.strftime("%Y-%m-%d" if values.name == "date" else "%Y-%m-%d %H:%M UTC")
-        )
-    # A name from a file must not steer the terminal.
-    return [re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)) for value in values]

@@ -19,7 +19,7 @@ from aeroviz.plots.cities import (
     city_series_figure,
     city_table_figure,
 )
-from aeroviz.plots.clock import time_label
+from aeroviz.plots.clock import day_span, time_label
 from aeroviz.plots.episodes import (
     episode_start,
     list_figure,
@@ -28,7 +28,6 @@ from aeroviz.plots.episodes import (
     warnings_figure,
 )
 from aeroviz.plots.forecast import forecast_figure
-from aeroviz.plots.marks import day_span
 from aeroviz.plots.scene import Scene, card_labels
 from aeroviz.plots.scorecard import scorecard_figures
 from aeroviz.plots.skill import pooled_figures, skill_figures

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.scales import rgb
-from aeroviz.plots.theme import LIGHT
-
-_DARK_FILL = 110  # of 255, by the eye's weights for red, green and blue
+from aeroviz.plots.theme import ink_on
 
 
 @dataclass(frozen=True)
@@ -19,8 +16,7 @@ class StyledCell:
 
     @property
     def colour(self) -> str:
-        dark = self.fill and np.dot(rgb(self.fill), (0.299, 0.587, 0.114)) < _DARK_FILL
-        return "#ffffff" if dark else LIGHT.ink
+        return ink_on(self.fill)
 
 
 def styled_cells(figure: Figure) -> list[list[StyledCell]]:

@@ -9,15 +9,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import xarray as xr
 
+from aeroviz.cases.cf_output import LATITUDE, LONGITUDE
 from aeroviz.core.version import __version__
 from aeroviz.plots.figure import Figure
 from aeroviz.readers.netcdf import NETCDF_LOCK
 
-_COORDINATES = {
-    "lat": {"standard_name": "latitude", "units": "degrees_north"},
-    "lon": {"standard_name": "longitude", "units": "degrees_east"},
-    "lead": {"long_name": "lead time in hours"},
-}
+_COORDINATES = {"lat": LATITUDE, "lon": LONGITUDE, "lead": {"long_name": "lead time in hours"}}
 
 
 @dataclass(frozen=True)

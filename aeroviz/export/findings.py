@@ -1,11 +1,10 @@
 """The briefing's headline findings: plain sentences, each computed from the scores."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
 from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.core.words import counted, listed
 from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
 from aeroviz.verification.cities import city_labels
@@ -64,7 +63,7 @@ def bias(scene: Scene, comparison: Comparison) -> str:
             share = f" ({abs(error) / mean:.0%})" if mean > 0 else ""
             side = "high" if error > 0 else "low"
             clauses.append(f"{name} is {number(abs(error))} too {side}{share}")
-    return f"Against an observed mean of {number(mean)} {CONCENTRATION_UNIT}, {_listed(clauses)}."
+    return f"Against an observed mean of {number(mean)} {CONCENTRATION_UNIT}, {listed(clauses)}."
 
 
 def cities(scene: Scene, table: pd.DataFrame) -> str:
@@ -96,7 +95,7 @@ def episodes(scene: Scene, scores: EpisodeScores) -> str:
             notice = rows["median_warning_hours"].iloc[0]
             text += f"\n{name} warned of {hits} of {hits + misses}"
             text += f", {'a median of ' * (hits > 1)}{notice:g} h ahead" if hits else ""
-            text += f", with {false or 'no'} false alarm{'s' * (false != 1)}."
+            text += f", with {counted(false, 'false alarm', 'no')}."
     return text
 
 
@@ -109,8 +108,3 @@ def _by_model(scene: Scene, table: pd.DataFrame) -> list[tuple[str, pd.DataFrame
         for name in scored[:_MOST_MODELS_NAMED] or [PERSISTENCE]
         if len(rows := table[table["model"] == name])
     ]
-
-
-def _listed(parts: Iterable[str]) -> str:
-    *most, last = parts
-    return f"{', '.join(most)} and {last}" if most else last

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from aeroviz.core.errors import AeroVizError, import_extra
 from aeroviz.core.files import atomic
+from aeroviz.core.targets import check_target
 from aeroviz.export.document import Document
 from aeroviz.export.figure_files import FORMATS
 from aeroviz.plots.figure import Figure
-from aeroviz.verification.saving import check_target
 
 DOCUMENT_SUFFIXES = (".html", ".pptx")
 

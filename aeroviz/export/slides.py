@@ -12,6 +12,7 @@ from PIL import Image
 from pptx.util import Inches
 
 from aeroviz.core.progress import report
+from aeroviz.core.words import printable
 from aeroviz.export import deck
 from aeroviz.export.cells import styled_cells
 from aeroviz.export.deck import (
@@ -51,7 +52,7 @@ class _Slides:
         simulated = document.labels["simulated"] if document.simulated else ""
         self.footer = " · ".join([document.title[:90], *["Simulated data"] * bool(simulated)])
         facts = self.deck.file.core_properties
-        facts.title, facts.author, facts.last_modified_by = _printable(document.title), "", ""
+        facts.title, facts.author, facts.last_modified_by = _property(document.title), "", ""
         facts.created = facts.modified = datetime.combine(document.made, time())
         facts.comments = document.colophon
         cover = self.deck.cover(document.kind, document.title, document.subtitle)
@@ -144,7 +145,7 @@ class _Slides:
             shrink = min(width / across, room / down, 1)
             corner = Inches(left + (width - shrink * across) / 2), Inches(y + used)
             shape = slide.shapes.add_picture(image, *corner, Inches(shrink * across))
-            shape.element.xpath(".//p:cNvPr")[0].set("descr", _printable(figure.title))
+            shape.element.xpath(".//p:cNvPr")[0].set("descr", _property(figure.title))
 
     def _table(self, section: Section, lead: str, figure: Figure) -> None:
         """As many slides as its rows need."""
@@ -211,9 +212,9 @@ def _rows(figure: Figure) -> tuple[list[list[Cell]], list[list[Cell]]]:
     return head, body
 
 
-def _printable(text: str) -> str:
+def _property(text: str) -> str:
     """For the file's own properties, which are short and hold no control character."""
-    return "".join(filter(str.isprintable, text))[:250]
+    return printable(text)[:250]
 
 
 def _width(line: Line) -> float:

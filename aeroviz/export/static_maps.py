@@ -181,7 +181,7 @@ class StaticMaps:
             extend=("both" if scale.low < 0 else "max") if scale.open_ended else "neither",
             extendfrac=0.6 * em / width,
         )
-        labels = [f"{round(tick, 6):g}".replace("-", "−") for tick in scale.ticks]
+        labels = scale.tick_labels
         bar.set_ticks(np.linspace(0, 1, len(labels)).tolist(), labels=labels)
         bar.ax.tick_params(length=2, pad=1.5, labelsize=0.85 * sheet.paper.type_size)
         bar.ax.spines[:].set_color(RULE)

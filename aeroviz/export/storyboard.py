@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import atomic
+from aeroviz.core.targets import WINDOWS_DEVICE
 from aeroviz.core.workspace import Workspace
 
 FORMAT = 1
@@ -21,7 +22,6 @@ MOST_PINS = 200
 LONGEST_CAPTION = 600
 _LARGEST_FILE = 2_000_000
 _NAME = re.compile(r"\w([\w -]{0,58}\w)?")
-_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # not files, on Windows
 
 
 class Pin(BaseModel):
@@ -73,7 +73,7 @@ class Storyboards:
         return self.folder / f"{name}.toml"
 
     def _allows(self, name: str) -> bool:
-        if not _NAME.fullmatch(name) or _DEVICE.fullmatch(name):
+        if not _NAME.fullmatch(name) or WINDOWS_DEVICE.fullmatch(name):
             return False
         return (self.folder / f"{name}.toml").resolve().is_relative_to(self.folder.parent)
 

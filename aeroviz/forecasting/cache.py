@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from aeroviz.core.files import atomic, cache_folder
-from aeroviz.core.progress import report
+from aeroviz.core.locks import locked
 
-_WAIT_SECONDS = 0.25
+_WAITING = "Waiting for a forecast that another job is computing"
 
 
 def _file(key: str) -> Path:
@@ -38,7 +37,7 @@ def cached(keys: Sequence[str], compute: Callable[[list[int]], np.ndarray]) -> l
     with ExitStack() as locks:
         # Taken in one order by everyone, so that two overlapping requests cannot deadlock.
         for key in missing:
-            _acquire(locks, key)
+            locks.enter_context(locked(_file(key).with_suffix(".lock"), _WAITING))
             found[key] = _load(key)
         if positions := sorted(keys.index(key) for key in missing if found[key] is None):
             for position, forecast in zip(positions, compute(positions), strict=True):
@@ -46,14 +45,3 @@ def cached(keys: Sequence[str], compute: Callable[[list[int]], np.ndarray]) -> l
                 with atomic(_file(keys[position])) as scratch:
                     np.save(scratch, forecast)
     return [np.asarray(found[key]) for key in keys]
-
-
-def _acquire(locks: ExitStack, key: str) -> None:
-    file = _file(key).with_suffix(".lock")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(file, timeout=_WAIT_SECONDS)
-    while not lock.is_locked:
-        with suppress(Timeout):
-            locks.enter_context(lock)
-        if not lock.is_locked:
-            report("Waiting for a forecast that another job is computing", 0, 1)

@@ -15,6 +15,8 @@ from safetensors import SafetensorError, safe_open
 
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
 from aeroviz.core.files import atomic, file_stamp
+from aeroviz.core.targets import check_free
+from aeroviz.core.words import HINDCAST_LABELS
 from aeroviz.forecasting.architecture import Architecture, find_architecture
 from aeroviz.forecasting.design import CurvePoint, Design, Provenance, Span, checked
 from aeroviz.forecasting.streams import describe
@@ -85,7 +87,7 @@ class Checkpoint:
             "Trained on": made.case + (" (simulated)" if made.simulated else ""),
             "Training period": _spans(made.training),
             "Validation period": _spans(made.validation),
-            "Hindcast": {True: "yes", False: "no", None: "unknown"}[made.hindcast],
+            "Hindcast": HINDCAST_LABELS[made.hindcast],
             "Budget": f"{budget.steps:,} steps of {budget.batch} in {budget.seconds:.0f} s "
             f"on {budget.device}, seed {budget.seed}"
             if budget
@@ -200,10 +202,7 @@ def require_same_tensors(
 def check_destination(path: Path, force: bool) -> None:
     if path.suffix != SUFFIX:
         raise AeroVizError(f"{path}: name a checkpoint FILE{SUFFIX}")
-    if path.is_dir():
-        raise AeroVizError(f"{path}: it is a folder")
-    if path.exists() and not force:
-        raise AeroVizError(f"{path} exists: give another name with --out, or --force to replace it")
+    check_free(path, force)
 
 
 def save_checkpoint(

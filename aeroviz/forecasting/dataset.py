@@ -13,6 +13,7 @@ from aeroviz.cases.periods import valid_times
 from aeroviz.cases.record import local_day_ends
 from aeroviz.core.files import atomic
 from aeroviz.core.version import __version__
+from aeroviz.core.words import HINDCAST_LABELS
 from aeroviz.forecasting.forecaster import Forecaster
 from aeroviz.readers.netcdf import writing_netcdf
 
@@ -77,7 +78,7 @@ def _provenance(forecaster: Forecaster) -> dict[str, object]:
         "source": f"AeroViz {__version__}",
         "model": card.name,
         "comment": card.description,
-        "hindcast": {True: "yes", False: "no", None: "unknown"}[card.hindcast],
+        "hindcast": HINDCAST_LABELS[card.hindcast],
         "averaging": "local day" if card.daily else "none",
         "interpolated": "yes" if card.interpolated else "no",
         "aeroviz_simulated": int(simulated),

@@ -10,10 +10,11 @@ import xarray as xr
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import Period, parse_time
 from aeroviz.cases.ranges import screen_field
-from aeroviz.cases.sites import find, named
+from aeroviz.cases.sites import find
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import LONLAT, Grid, distance_km
 from aeroviz.core.variables import GAP_CODES
+from aeroviz.core.words import named
 from aeroviz.readers.netcdf import open_netcdf
 from aeroviz.readers.species import species_named
 from aeroviz.readers.units import per_volume

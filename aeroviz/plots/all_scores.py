@@ -9,9 +9,8 @@ from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots.choices import baseline_of, threshold_of
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
-from aeroviz.plots.regional import side_by_side
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.scores import is_best, score_text, score_title
+from aeroviz.plots.scores import is_best, score_text, score_title, side_by_side
 from aeroviz.plots.strokes import models_figure
 from aeroviz.verification.comparison import Comparison, NoPairs
 from aeroviz.verification.fairmode import quality_objective

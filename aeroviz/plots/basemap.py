@@ -15,10 +15,8 @@ import shapely
 from numpy.typing import ArrayLike
 
 from aeroviz.cases.case import Case
-from aeroviz.cases.outlines import outlines
+from aeroviz.cases.outlines import Bounds, outlines
 from aeroviz.core.grid import LONLAT, Grid, distance_km
-
-Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 _PIXELS_PER_CELL = 4
 _ENOUGH_PIXELS = 480

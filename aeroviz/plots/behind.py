@@ -10,13 +10,11 @@ import pandas as pd
 from aeroviz.cases.periods import HOUR, to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import theme
-from aeroviz.plots.clock import time_axis_label
+from aeroviz.plots.clock import hover_times, short_time, time_axis_label
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.marks import short_time
 from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scorecard import cell_title
-from aeroviz.plots.series import hover_times
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.scorecard import cases_behind
 
@@ -38,7 +36,7 @@ def advantage_element(cases: pd.DataFrame, timezone: str) -> hv.Overlay:
             layers.append(theme.style(bars, color=colour, line_width=0, hover=tooltip))
     return theme.chart(
         layers,
-        xlabel=time_axis_label(starts, timezone).replace("Local time", "Start"),
+        xlabel=time_axis_label(starts, timezone, "Start"),
         ylabel=f"RMSE saved ({CONCENTRATION_UNIT})",
         padding=(0.02, 0.06),
         finish=lambda figure: figure.xaxis.ticker.update(desired_num_ticks=4),
@@ -65,9 +63,7 @@ def behind_figures(scene: Scene, comparison: Comparison, cell: Mapping[str, str]
             "Saved": (-shown["difference"]).map(partial(number, signed=True)),
         }
     )
-    zone_name = time_axis_label(pd.DatetimeIndex(cases["start"]), zone).replace(
-        "Local time", "Start"
-    )
+    zone_name = time_axis_label(pd.DatetimeIndex(cases["start"]), zone, "Start")
     cells.index = pd.Index([short_time(start, zone) for start in shown["start"]], name=zone_name)
     labels, ahead = scene.labels_with([model, baseline]), int((cases["difference"] < 0).sum())
     return [

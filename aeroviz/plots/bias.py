@@ -9,7 +9,14 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.scales import Scale, correlation_scale, error_scale, round_limit, size_scale
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import score_text
-from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns, map_height
+from aeroviz.plots.sheet import (
+    MapPanel,
+    MapSheet,
+    best_columns,
+    cell_positions,
+    in_rows,
+    map_height,
+)
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.maps import MAPPED, score_maps, station_scores
 from aeroviz.verification.score_table import score_table
@@ -54,11 +61,10 @@ def bias_figure(scene: Scene, comparison: Comparison, scores: Sequence[str] = MA
         )
 
     panels: list[MapPanel | None] = [panel(name, score) for name, score in order]
-    rows = [panels[first : first + across] for first in range(0, len(panels), across)]
+    rows = in_rows(panels, across)
     notes = ("Dots: scores at stations. Shading: scores against interpolated observations.",)
     sheet = MapSheet(scene.basemap, rows, notes=notes if stations and len(scores) == 1 else ())
-    lon, lat = case.grid.lonlat
-    data = maps[["n", *scores]].assign_coords(lon=(("y", "x"), lon), lat=(("y", "x"), lat))
+    data = maps[["n", *scores]].assign_coords(cell_positions(case.grid))
     named = ", ".join(TITLES[score] for score in scores)
     leads = lead_span(tuple(maps.attrs["leads"]), selection.daily or case.daily)
     return Figure(

@@ -5,15 +5,14 @@ import pandas as pd
 import xarray as xr
 
 from aeroviz.cases.periods import valid_times
-from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots.choices import threshold_of
 from aeroviz.plots.clock import time_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scales import Scale, size_scale
-from aeroviz.plots.scene import Scene
-from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns
+from aeroviz.plots.scene import Scene, seen_label
+from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns, cell_positions, in_rows
 from aeroviz.verification.comparison import NoPairs
 from aeroviz.verification.probability import chance_above
 
@@ -38,9 +37,7 @@ def with_quantiles(scene: Scene) -> list[str]:
 def chance_fields(scene: Scene, threshold: float) -> xr.Dataset:
     """The scene's start: each model's `chance` in percent, on the grid and at the sites."""
     case, models = scene.case, with_quantiles(scene)
-    if scene.start is None:
-        raise AeroVizError(f"The observations reach no start in the period {scene.period.name}.")
-    starts, leads = pd.DatetimeIndex([scene.start]), np.array(case.leads)
+    starts, leads = pd.DatetimeIndex([scene.required_start()]), np.array(case.leads)
     valid = valid_times(starts, leads)[0]
     on_grid = np.full((len(models), len(leads), *case.grid.shape), np.nan, dtype=np.float32)
     at_sites = np.full((len(models), len(leads), len(case.sites)), np.nan, dtype=np.float32)
@@ -51,7 +48,6 @@ def chance_fields(scene: Scene, threshold: float) -> xr.Dataset:
         for chances, move in ((on_grid, forecaster.to_grid), (at_sites, forecaster.to_sites)):
             chances[place, own] = 100 * chance_above(move(spread), card.quantiles, threshold, 1)
     observed = case.observed_grid(scene.species, valid)
-    lon, lat = case.grid.lonlat
     return xr.Dataset(
         {
             "chance": (("model", *_MAP), on_grid, {"units": "%", "threshold": threshold}),
@@ -62,7 +58,7 @@ def chance_fields(scene: Scene, threshold: float) -> xr.Dataset:
         coords={
             "model": models, "lead": leads, "valid": ("lead", valid), "start": scene.start,
             "site": case.sites.index.to_numpy(),
-            "lon": (("y", "x"), lon), "lat": (("y", "x"), lat),
+            **cell_positions(case.grid),
         },
     )  # fmt: skip
 
@@ -98,10 +94,8 @@ def chance_figure(scene: Scene) -> Figure:
         # Counted where there is an observation to compare with, if there is any yet.
         counted = own["chance_at_sites"].where(seen.notnull() | seen.isnull().all("site"))
         counts = zip(counted.sum("site").data / 100, counted.count("site").data, strict=True)
-        labels = scene.model_labels(name)
         card = scene.catalog.get(name).card
-        if any(period.holds(run["valid"].to_numpy()).any() for period in card.seen):
-            labels += ("seen in training",)
+        labels = scene.model_labels(name) + seen_label(card, run["valid"].to_numpy())
         panels.append(
             MapPanel(
                 title=name,
@@ -117,19 +111,11 @@ def chance_figure(scene: Scene) -> Figure:
             )
         )
     across = best_columns(len(panels), scene.basemap.aspect)
-    captions = tuple(
-        f"+{lead} h · {time_label(valid, case.timezone)}"
-        for lead, valid in zip(case.leads, run["valid"].to_numpy(), strict=True)
-    )
     return Figure(
         title=f"Chance of {scene.species_label} {above}, "
         f"from {time_label(scene.start, case.timezone)}",
-        sheet=MapSheet(
-            scene.basemap,
-            [panels[first : first + across] for first in range(0, len(panels), across)],
-            captions,
-        ),
-        frame=int(np.abs(np.array(case.leads) - scene.lead).argmin()),
+        sheet=MapSheet(scene.basemap, in_rows(panels, across), scene.lead_captions),
+        frame=scene.frame,
         data=run[["chance", "observed"]],
         labels=scene.labels_with(run["model"].to_numpy().tolist()) + ("interpolated",) * stations,
     )

@@ -1,4 +1,4 @@
-"""The analyst's choices in a scene, each with what stands in for it when none is made."""
+"""The choices in a scene, each with what stands in for it when none is made."""
 
 import calendar
 from collections.abc import Collection
@@ -8,6 +8,7 @@ import pandas as pd
 
 from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.core.words import counted
 from aeroviz.plots.scales import Scale
 from aeroviz.plots.scene import Scene
 from aeroviz.verification.cities import city_labels
@@ -55,7 +56,6 @@ def filter_words(scene: Scene) -> dict[str, str]:
     """A few words on each filter that is in force, by its field."""
     selection, names = scene.selection, city_labels(scene.case)
     first, last = selection.leads or (0, 0)
-    count = len(selection.stations)
     texts = {
         "daily": "Daily means",
         "truth": f"Truth: {selection.truth}",
@@ -67,7 +67,7 @@ def filter_words(scene: Scene) -> dict[str, str]:
         "groups": ", ".join(selection.groups),
         "columns": "; ".join(f"{name}: {', '.join(values)}" for name, values in selection.columns),
         "held_out": "Held out",
-        "stations": f"{count} station{'s' * (count != 1)}",
+        "stations": counted(len(selection.stations), "station"),
     }
     return {field: text for field, text in texts.items() if getattr(selection, field)}
 

@@ -37,7 +37,7 @@ def city_series_figure(
     leads, uses = np.unique(paired, return_counts=True)
     leads = leads[uses >= uses.max() / 4]  # The last run's tail is no part of the rule.
     span = lead_span(tuple(sorted(map(int, leads))), series.attrs["daily"])
-    ink = (theme.DARK if scene.dark else theme.LIGHT).ink
+    ink = scene.shade.ink
     return Figure(
         title=f"{city_titles(scene.case)[city]}: {scene.species_label}",
         draw=partial(

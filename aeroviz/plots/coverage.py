@@ -10,12 +10,12 @@ import xarray as xr
 from bokeh.models import CustomJSHover, HoverTool
 
 from aeroviz.cases.coverage import coverage_of
-from aeroviz.cases.periods import DAY, HOUR, to_local
+from aeroviz.cases.periods import HOUR, to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT, VARIABLES
 from aeroviz.forecasting.baselines import mean_of_present
 from aeroviz.plots import theme
 from aeroviz.plots.basemap import site_labels
-from aeroviz.plots.clock import time_axis_label, time_label
+from aeroviz.plots.clock import duration, time_axis_label, time_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scales import Scale
 from aeroviz.plots.scene import Scene
@@ -169,12 +169,6 @@ def dropped_figure(scene: Scene) -> Figure:
         labels=scene.labels,
         caption="" if rows else "Nothing was dropped.",
     )
-
-
-def duration(length: pd.Timedelta) -> str:
-    if length >= 2 * DAY:
-        return f"{round(length / DAY, 1):,g} days"
-    return "1 day" if length == DAY else f"{round(length / HOUR, 2):g} h"
 
 
 def what_is_kept(scene: Scene) -> str:

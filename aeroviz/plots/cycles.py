@@ -43,7 +43,7 @@ def cycle_figures(scene: Scene, comparison: Comparison) -> list[Figure]:
     first = table[table["model"] == table["model"].iloc[0]]
     observed = first.assign(model=OBSERVED, forecast_mean=first["observed_mean"])
     clock = time_axis_label(scene.case.starts(scene.period), scene.case.timezone)
-    ink, models = (theme.DARK if scene.dark else theme.LIGHT).ink, table["model"].unique()
+    ink, models = scene.shade.ink, table["model"].unique()
     means = Figure(
         title="Mean by hour of the day",
         draw=partial(

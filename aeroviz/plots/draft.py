@@ -14,6 +14,7 @@ from aeroviz.plots import theme
 from aeroviz.plots.basemap import Basemap, basemap_over
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.maps import LAT, LON
+from aeroviz.plots.model_colours import colours_by_kind
 from aeroviz.plots.timeline import timeline_element
 
 _GRID, _OUTSIDE = "the case's grid", "outside it"
@@ -22,7 +23,8 @@ _POINTS_A_SIDE = 40
 
 def draft_figures(draft: Draft, *, dark: bool = False) -> list[Figure]:
     shade = theme.DARK if dark else theme.LIGHT
-    colours = theme.model_colours([*draft.roles.references, *draft.roles.drivers])
+    kinds = dict.fromkeys(draft.roles.references, "reference")
+    colours = colours_by_kind(kinds | dict.fromkeys(draft.roles.drivers, ""))
     colours["observations"] = shade.ink
     sites = draft.sites.assign(inside=draft.grid.contains(draft.sites["lon"], draft.sites["lat"]))
     grids = {name: source.grid for name, source in draft.sources.items() if source.grid}

@@ -10,11 +10,12 @@ import xarray as xr
 from aeroviz.cases.periods import HOUR, Period, to_local
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.core.words import counted
 from aeroviz.forecasting.baselines import Persistence, mean_of_present
 from aeroviz.plots import theme
-from aeroviz.plots.clock import zone_label
+from aeroviz.plots.clock import day_span, short_time, zone_label
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.marks import day_span, level, marked, shading, short_time
+from aeroviz.plots.marks import level, marked, shading
 from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.series import OBSERVED, series_element
@@ -106,12 +107,11 @@ def list_figure(scene: Scene, episodes: Episodes, scores: EpisodeScores | None) 
             "…" if scores is None else _first_to_warn(scores, episode),
         ]
     columns = ["Hours", "Peak", "Cities", "Warned first"]
-    count = len(rows)
     data = episodes.table()
     if scores is not None:
         data = data.merge(scores.scores, on="rank")
     return Figure(
-        title=f"{count or 'No'} episode{'s' * (count != 1)} in {episodes.period.name}",
+        title=f"{counted(len(rows), 'episode', 'No')} in {episodes.period.name}",
         data=data,
         cells=_cells(rows, columns, "Worst first"),
         labels=scene.labels,
@@ -193,7 +193,7 @@ def unfolding_figure(scene: Scene, scores: EpisodeScores, episode: Episode) -> F
         draw=draw,
         data=series,
         labels=scene.labels_with(starts.index),
-        key={OBSERVED: (theme.DARK if scene.dark else theme.LIGHT).ink} | scene.key(starts.index),
+        key={OBSERVED: scene.shade.ink} | scene.key(starts.index),
         caption=f"Cities hit, with their peaks: {hit}{f' and {more} more' * (more > 0)}. "
         "Lines: their mean, and each model's first warning, or else its last run before the onset.",
     )
@@ -216,7 +216,7 @@ def false_alarms_figure(scene: Scene, scores: EpisodeScores) -> Figure:
         for row in scores.tally().itertuples()
     )
     return Figure(
-        title=f"{len(rows) or 'No'} false alarm{'s' * (len(rows) != 1)}",
+        title=counted(len(rows), "false alarm", "No"),
         data=alarms,
         cells=pd.DataFrame(rows, pd.Index(alarms["model"], name="Model"), columns),
         key=scene.key(scores.cards),

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import holoviews as hv
 import pandas as pd
@@ -13,9 +12,8 @@ from aeroviz.plots import theme
 from aeroviz.plots.choices import threshold_of
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
-from aeroviz.plots.regional import side_by_side
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.scores import is_best, score_cells
+from aeroviz.plots.scores import is_best, score_cells, side_by_side
 from aeroviz.plots.strokes import model_lines, models_figure
 from aeroviz.verification import papers
 from aeroviz.verification.comparison import Comparison
@@ -31,9 +29,7 @@ _AVERAGING = {
 
 def on_whole_fields(scene: Scene) -> Scene:
     """A field has no stations to choose from."""
-    unpicked: dict[str, Any] = dict.fromkeys(("cities", "columns", "groups", "stations"), ())
-    selection = replace(scene.selection, truth="grid", held_out=False, **unpicked)
-    return replace(scene, selection=selection)
+    return replace(scene, selection=replace(scene.selection.at_every_site(), truth="grid"))
 
 
 def months_element(table: pd.DataFrame, score: str, colours: Mapping[str, str]) -> hv.Overlay:

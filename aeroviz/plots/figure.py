@@ -10,6 +10,7 @@ import xarray as xr
 from bokeh.models import Legend
 
 from aeroviz.core.spreadsheet import to_csv
+from aeroviz.core.words import UTC_MINUTE
 from aeroviz.plots import markup, theme
 from aeroviz.plots.render import to_bokeh
 from aeroviz.plots.sheet import MapSheet, sheet_element
@@ -68,7 +69,7 @@ class Figure:
         else:
             rows = self.data
         times = rows.select_dtypes("datetime").columns
-        rows = rows.assign(**{name: rows[name].dt.strftime("%Y-%m-%dT%H:%MZ") for name in times})
+        rows = rows.assign(**{name: rows[name].dt.strftime(UTC_MINUTE) for name in times})
         return rows.assign(labels="; ".join(self.labels)) if self.labels else rows
 
     def csv(self) -> str:

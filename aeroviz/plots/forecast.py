@@ -7,7 +7,6 @@ import pandas as pd
 import xarray as xr
 
 from aeroviz.cases.periods import HOUR, valid_times
-from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.forecasting.baselines import mean_of_present
@@ -17,8 +16,8 @@ from aeroviz.plots.clock import time_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
 from aeroviz.plots.scales import Scale, error_scale
-from aeroviz.plots.scene import Scene
-from aeroviz.plots.sheet import MapPanel, MapSheet, map_height
+from aeroviz.plots.scene import Scene, seen_label
+from aeroviz.plots.sheet import MapPanel, MapSheet, cell_positions, map_height
 
 _MAP, _SITES = ("lead", "y", "x"), ("lead", "site")
 
@@ -26,9 +25,7 @@ _MAP, _SITES = ("lead", "y", "x"), ("lead", "site")
 def run_fields(scene: Scene, pending: Collection[str] = ()) -> xr.Dataset:
     """The scene's start on the grid and at the sites. Models in `pending` are left empty."""
     case, species = scene.case, scene.species
-    if scene.start is None:
-        raise AeroVizError(f"The observations reach no start in the period {scene.period.name}.")
-    starts, leads = pd.DatetimeIndex([scene.start]), np.array(case.leads)
+    starts, leads = pd.DatetimeIndex([scene.required_start()]), np.array(case.leads)
     valid = valid_times(starts, leads)[0]
     observed, observed_at_sites = case.observed_grid(species, valid), case.observed(species, valid)
     forecast = np.full((len(scene.models), *observed.shape), np.nan, dtype=np.float32)
@@ -39,7 +36,6 @@ def run_fields(scene: Scene, pending: Collection[str] = ()) -> xr.Dataset:
             own = np.searchsorted(leads, forecaster.card.leads)
             forecast[place, own] = forecaster.on_grid(starts)[0]
             at_sites[place, own] = forecaster.at_sites(starts)[0]
-    lon, lat = case.grid.lonlat
     run = xr.Dataset(
         {
             "observed": (_MAP, observed),
@@ -50,7 +46,7 @@ def run_fields(scene: Scene, pending: Collection[str] = ()) -> xr.Dataset:
         coords={
             "model": list(scene.models), "lead": leads, "valid": ("lead", valid),
             "start": scene.start, "site": case.sites.index.to_numpy(),
-            "lon": (("y", "x"), lon), "lat": (("y", "x"), lat),
+            **cell_positions(case.grid),
         },
     )  # fmt: skip
     for values in run.values():
@@ -88,10 +84,7 @@ def forecast_figure(scene: Scene, pending: Collection[str] = ()) -> Figure:
     # An error below its forecast is easier to read, so one row must be much larger to be chosen.
     if map_height(1, 1 + 2 * count, aspect) > 1.35 * map_height(2, 1 + count, aspect):
         rows = [[observed, *forecasts, *errors]]
-    captions = tuple(
-        f"+{lead} h · {time_label(valid, case.timezone)}"
-        for lead, valid in zip(case.leads, run["valid"].to_numpy(), strict=True)
-    )
+    captions = scene.lead_captions
     notes = ["Dots: what stations observed, and the errors there."] if stations else []
     notes += ["Arrows: 10 m wind."] if "u10" in run else []
     sheet = MapSheet(scene.basemap, rows, captions, (" ".join(notes),))
@@ -100,7 +93,7 @@ def forecast_figure(scene: Scene, pending: Collection[str] = ()) -> Figure:
     return Figure(
         title=title if len(captions) > 1 else f"{title}, at {captions[0]}",
         sheet=sheet,
-        frame=int(np.abs(np.array(case.leads) - scene.lead).argmin()),
+        frame=scene.frame,
         data=run[["observed", "forecast"]],
         labels=labels,
     )
@@ -118,9 +111,7 @@ def _model_panels(
     if card.daily != scene.case.daily:
         field_error, site_error = field_error * np.nan, site_error * np.nan
         unpaired = "a daily mean is not paired with an hour"
-    labels = scene.model_labels(name)
-    if any(period.holds(run["valid"].to_numpy()).any() for period in card.seen):
-        labels += ("seen in training",)
+    labels = scene.model_labels(name) + seen_label(card, run["valid"].to_numpy())
     age = ""
     if isinstance(forecaster, ReferenceForecaster) and not forecaster.reference.continuous:
         issued = forecaster.run_for(scene.start)

@@ -9,8 +9,8 @@ from aeroviz.cases.coverage import usual_step
 from aeroviz.cases.holdings import Holding
 from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import VARIABLES
-from aeroviz.plots import theme
-from aeroviz.plots.coverage import duration
+from aeroviz.core.words import HINDCAST_LABELS, counted
+from aeroviz.plots.clock import duration
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.timeline import timeline_element
@@ -20,7 +20,7 @@ _PERIOD_COLOUR = "#9a86c4"
 
 def source_colours(scene: Scene, holdings: list[Holding]) -> dict[str, str]:
     """A reference has its model's colour."""
-    shade = theme.DARK if scene.dark else theme.LIGHT
+    shade = scene.shade
     colours = {holding.name: shade.muted for holding in holdings} | {"observations": shade.ink}
     return colours | {n: scene.colours.get(n, shade.accent) for n in scene.case.references}
 
@@ -45,7 +45,7 @@ def holding_facts(case: Case, holding: Holding) -> dict[str, str]:
     source, count = case.recipe.sources[holding.label], len(holding.files)
     megabytes = sum(file.stat().st_size for file in holding.files if file.is_file()) / 1e6
     size = [f"{megabytes:,.{0 if megabytes > 10 else 2}f} MB"] if megabytes else []
-    about = [f"{count:,} file{'s' * (count != 1)}", *size, *holding.formats]
+    about = [counted(count, "file"), *size, *holding.formats]
     facts = {
         "Files": ", ".join(about),
         "From": ", ".join(source.files),
@@ -58,7 +58,7 @@ def holding_facts(case: Case, holding: Holding) -> dict[str, str]:
     elif holding.label.startswith("references."):
         facts["Runs"] = "one continuous run, verified without leads"
     if holding.label.startswith("references."):
-        facts["Hindcast"] = {True: "yes", False: "no", None: "unknown"}[source.hindcast]
+        facts["Hindcast"] = HINDCAST_LABELS[source.hindcast]
     if source.available_after:
         facts["Arrives"] = f"after {source.available_after} h"
     return facts
@@ -71,7 +71,7 @@ def _span(blocks: pd.DataFrame, timezone: str) -> str:
     ends = pd.DatetimeIndex([blocks["start"].iloc[0], blocks["end"].iloc[-1] - moment])
     first, last = to_local(ends, timezone)
     breaks = len(blocks) - 1
-    broken = f", with {breaks:,} gap{'s' * (breaks > 1)}" if breaks else ""
+    broken = f", with {counted(breaks, 'gap')}" if breaks else ""
     return f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{broken}"
 
 

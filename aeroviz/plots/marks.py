@@ -1,4 +1,4 @@
-"""What the desk's charts share: short local times, and marks on a chart of time."""
+"""Marks on a chart of time."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,22 +8,6 @@ import pandas as pd
 
 from aeroviz.cases.periods import to_local
 from aeroviz.plots import theme
-
-
-def short_time(time: pd.Timestamp, timezone: str) -> str:
-    """Such as 25 Jan 05:00. Whoever shows it names the zone."""
-    if pd.isna(time):
-        return "–"
-    local = to_local(pd.DatetimeIndex([time]), timezone)[0]
-    return f"{local.day} {local:%b %H:%M}"
-
-
-def day_span(first: pd.Timestamp, last: pd.Timestamp, timezone: str) -> str:
-    """Such as 25–29 Jan."""
-    a, b = to_local(pd.DatetimeIndex([first, last]), timezone)
-    if a.date() == b.date():
-        return f"{a.day} {a:%b}"
-    return f"{a.day}–{b.day} {b:%b}" if a.month == b.month else f"{a.day} {a:%b}–{b.day} {b:%b}"
 
 
 def moment(time: pd.Timestamp, timezone: str) -> hv.VLine:

@@ -65,7 +65,7 @@ def colour_bar(scale: Scale) -> str:
         else colour
         for place, colour in enumerate(scale.colours)
     ]
-    ticks = [f"{round(tick, 6):g}".replace("-", "−") for tick in scale.ticks]
+    ticks = scale.tick_labels
     if scale.open_ended:
         ticks[-1] = f"≥{ticks[-1]}"
         ticks[0] = f"≤{ticks[0]}" if scale.low < 0 else ticks[0]

@@ -6,7 +6,7 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
 from aeroviz.plots.scales import concentration_scale, round_limit
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns
+from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns, cell_positions, in_rows
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.maps import MEANS, score_maps
 from aeroviz.verification.score_table import score_table
@@ -43,15 +43,14 @@ def means_figure(scene: Scene, comparison: Comparison) -> Figure:
     panels: list[MapPanel | None] = [panel(models[0], "observed_mean")]
     panels += [panel(name, "forecast_mean") for name in models]
     across = best_columns(len(panels), scene.basemap.aspect)
-    rows = [panels[first : first + across] for first in range(0, len(panels), across)]
+    rows = in_rows(panels, across)
     notes = ("Dots: each map's own mean at the stations.",) * stations
     if selection.pollution_class and selection.class_by == "forecast":
         notes += (f"Observed: where {models[0]} forecast this class.",)
-    lon, lat = case.grid.lonlat
     leads = lead_span(tuple(maps.attrs["leads"]), selection.daily or case.daily)
     return Figure(
         title=f"Mean {scene.species_label} · {scene.period.name} · {leads}",
         sheet=MapSheet(scene.basemap, rows, notes=notes),
-        data=maps[["n", *MEANS]].assign_coords(lon=(("y", "x"), lon), lat=(("y", "x"), lat)),
+        data=maps[["n", *MEANS]].assign_coords(cell_positions(case.grid)),
         labels=scene.labels_with(models) + ("interpolated",) * stations,
     )

@@ -8,16 +8,15 @@ import pandas as pd
 import xarray as xr
 
 from aeroviz.cases.periods import to_local
-from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import distance_km
 from aeroviz.core.variables import VARIABLES
 from aeroviz.plots import theme
-from aeroviz.plots.clock import time_axis_label
+from aeroviz.plots.clock import hover_times, time_axis_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.marks import marked, moment
 from aeroviz.plots.scales import round_limit
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.series import OBSERVED, hover_times, series_element
+from aeroviz.plots.series import OBSERVED, series_element
 from aeroviz.verification.point import point_series
 
 _STRIPS = ("wind", "pblh", "rh2", "rain")
@@ -27,9 +26,7 @@ _MOST_ARROWS = 18
 
 def meteogram_figures(scene: Scene, point: Sequence[float]) -> list[Figure]:
     """PM at (longitude, latitude), then a strip for each kind of weather that the case has."""
-    if scene.start is None:
-        raise AeroVizError(f"The observations reach no start in the period {scene.period.name}.")
-    case, zone, start = scene.case, scene.case.timezone, scene.start
+    case, zone, start = scene.case, scene.case.timezone, scene.required_start()
     lon, lat = point
     series = point_series(list(map(scene.catalog.get, scene.models)), start, lon, lat)
     if "u10" in series and "v10" in series:
@@ -54,7 +51,7 @@ def meteogram_figures(scene: Scene, point: Sequence[float]) -> list[Figure]:
         draw=draw,
         data=series,
         labels=scene.labels_with(scene.models) + ("interpolated",) * between,
-        key={OBSERVED: (theme.DARK if scene.dark else theme.LIGHT).ink} | scene.key(scene.models),
+        key={OBSERVED: scene.shade.ink} | scene.key(scene.models),
         caption="The upright line is the start."
         + (f" Observed is interpolated; the nearest station is {away:.0f} km away." * between)
         + " Bands: 80% intervals." * ("low" in series)

@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import markup
 from aeroviz.plots.cities import city_titles
-from aeroviz.plots.clock import time_label
+from aeroviz.plots.clock import short_time, time_label
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.marks import short_time
-from aeroviz.plots.scales import rgb
+from aeroviz.plots.scales import faded
 from aeroviz.plots.scene import Scene
+from aeroviz.plots.theme import ink_on
 from aeroviz.verification.indices import Index, case_index
 from aeroviz.verification.outlook import (
     FORECAST,
@@ -44,10 +43,9 @@ class OutlookFigure(Figure):
 
 
 def outlook_figure(scene: Scene) -> Figure:
-    if scene.start is None:
-        raise AeroVizError(f"The observations reach no start in the period {scene.period.name}.")
+    start = scene.required_start()
     case, forecasters = scene.case, list(map(scene.catalog.get, scene.models))
-    made = outlook(forecasters, scene.start, scene.selection.cities)
+    made = outlook(forecasters, start, scene.selection.cities)
     table, titles = outlook_table(made), city_titles(case)
     index = case_index(case, date.fromisoformat(table["day"].iloc[0]))
     text = table.assign(
@@ -61,13 +59,11 @@ def outlook_figure(scene: Scene) -> Figure:
         .rename_axis(index="City", columns=[None, None])
         for part in ("text", "fill")
     )
-    when = time_label(scene.start, case.timezone) + " (the latest)" * (
-        scene.start == case.latest_start
-    )
+    when = time_label(start, case.timezone) + " (the latest)" * (start == case.latest_start)
     lacking = [
         f" {forecaster.card.name} stops early: {why.partition(';')[0]}."
         for forecaster in forecasters
-        if (why := forecaster.lacking_at(scene.start))
+        if (why := forecaster.lacking_at(start))
     ]
     return OutlookFigure(
         title=f"{scene.species_label} outlook from {when}",
@@ -121,9 +117,7 @@ def _fill(index: Index, category: str) -> str:
     """The index's own colour; paled within the limit, so that the eye goes to the warnings."""
     for place, entry in enumerate(index.categories):
         if entry.name == category:
-            strength = _PALE if place < LIMIT_CATEGORIES else 1
-            paled = 255 - strength * (255 - np.array(rgb(entry.colour)))
-            return f"#{bytes(paled.round().astype(np.uint8)).hex()}"
+            return faded(entry.colour, _PALE if place < LIMIT_CATEGORIES else 1)
     return ""
 
 
@@ -170,8 +164,7 @@ def _cell(row: Any) -> str:
         return f'<td title="{row.status}">–</td>'
     look = hint = ""
     if colour := row.fill:
-        dark = np.dot(rgb(colour), (0.299, 0.587, 0.114)) < 110
-        look = f"--fill:{colour};color:{'#fff' if dark else '#1b2430'}"
+        look = f"--fill:{colour};color:{ink_on(colour)}"
         hint = f"{row.category}; sub-index {row.sub_index:.0f}"
     chance = f"<i>{escape(_chance(row.chance))}</i>" if np.isfinite(row.chance) else ""
     return (

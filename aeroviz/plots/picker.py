@@ -9,8 +9,7 @@ from bokeh import events, models
 from aeroviz.plots import theme
 from aeroviz.plots.basemap import Basemap
 from aeroviz.plots.render import to_bokeh
-from aeroviz.plots.strokes import shaped_chart
-from aeroviz.plots.winners import outline_layers
+from aeroviz.plots.strokes import outline_layers, shaped_chart
 
 _NAME = "picker"
 

@@ -13,7 +13,7 @@ from aeroviz.plots.cities import city_bars_figure
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.scores import score_cells
+from aeroviz.plots.scores import score_cells, side_by_side
 from aeroviz.plots.skill import skill_element
 from aeroviz.plots.strokes import guide, model_dots, model_lines, models_figure
 from aeroviz.verification import papers
@@ -25,15 +25,6 @@ from aeroviz.verification.selection import CLASSES
 from aeroviz.verification.tables import PERSISTENCE
 
 _VISIBLE_SHARE = 0.002
-
-
-def side_by_side(cells: pd.DataFrame, rows: pd.Series, groups: pd.Series) -> pd.DataFrame:
-    """A block of columns for each group, in the order in which the groups come."""
-    blocks = {
-        name: cells[groups == name].set_axis(rows[groups == name]) for name in groups.unique()
-    }
-    wide = pd.concat(blocks, axis=1).reindex(rows.unique()).fillna("–")
-    return wide.rename_axis("Model")
 
 
 def spatial_figures(scene: Scene, comparison: Comparison) -> list[Figure]:

@@ -10,11 +10,11 @@ import xarray as xr
 from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import theme
+from aeroviz.plots.clock import hover_times
 from aeroviz.plots.episodes import scene_episodes
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scales import round_limit
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.series import hover_times
 from aeroviz.verification.cities import city_names
 
 Span = tuple[pd.Timestamp, pd.Timestamp]

@@ -13,16 +13,17 @@ from aeroviz.cases.periods import DAY, HOUR, to_local
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.core.variables import CONCENTRATION_UNIT
+from aeroviz.core.words import counted
 from aeroviz.plots import theme
 from aeroviz.plots.cities import city_titles
-from aeroviz.plots.clock import time_axis_label, time_label
+from aeroviz.plots.clock import hover_times, short_time, time_axis_label, time_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.forecast import mean_by_lead, run_fields
-from aeroviz.plots.marks import marked, short_time
+from aeroviz.plots.marks import marked
 from aeroviz.plots.scales import Scale, concentration_scale, round_limit
-from aeroviz.plots.scene import Scene
-from aeroviz.plots.series import OBSERVED, hover_times, series_element
-from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns
+from aeroviz.plots.scene import Scene, seen_label
+from aeroviz.plots.series import OBSERVED, series_element
+from aeroviz.plots.sheet import MapPanel, MapSheet, best_columns, in_rows
 from aeroviz.verification.runs import CLOSE_AMOUNT, CLOSE_SHARE, starts_reaching, successive_runs
 
 LEGEND = (
@@ -90,7 +91,7 @@ def earlier_runs_figure(scene: Scene, name: str) -> Figure:
             for start, time, score in zip(issued[back], valid, rmse, strict=True)
         )
         return MapPanel(
-            title=f"{back} run{'s' * (back > 1)} earlier" if back else "Newest run",
+            title=f"{counted(back, 'run')} earlier" if back else "Newest run",
             scale=scene.scale,
             field=run["forecast"],
             dots=dots,
@@ -109,17 +110,16 @@ def earlier_runs_figure(scene: Scene, name: str) -> Figure:
     panels: list[MapPanel | None] = [*map(panel, reversed(range(count))), observed]
     across = best_columns(len(panels), scene.basemap.aspect)
     panels += [None] * (-len(panels) % across)
-    rows = [panels[first : first + across] for first in range(0, len(panels), across)]
+    rows = in_rows(panels, across)
     captions = tuple(f"Valid {time_label(time, zone)}" for time in valid)
     note = f"Corners: each run's start, lead and RMSE in {CONCENTRATION_UNIT}."
     note += " Dots: observed." * stations
-    seen = any(period.holds(valid.to_numpy()).any() for period in card.seen)
     return Figure(
         title=f"{name}: every run for one valid time",
         sheet=MapSheet(scene.basemap, rows, captions, (note,)),
-        frame=int(np.abs(np.array(case.leads) - scene.lead).argmin()),
+        frame=scene.frame,
         data=runs[["observed", "forecast"]],
-        labels=scene.labels_with([name]) + ("seen in training",) * seen,
+        labels=scene.labels_with([name]) + seen_label(card, valid.to_numpy()),
     )
 
 
@@ -159,13 +159,12 @@ def runs_scale(scene: Scene, made: Iterable[xr.Dataset]) -> Scale:
 def _window(scene: Scene) -> tuple[pd.Timestamp, pd.Timestamp]:
     """The period if it is short enough to read, else the days around the scene's start."""
     period, horizon = scene.period, scene.case.leads[-1] * HOUR
-    if scene.start is None:
-        raise AeroVizError(f"The observations reach no start in the period {period.name}.")
+    start = scene.required_start()
     short = period.end - period.start <= _MOST_HORIZONS_SHOWN * horizon
-    if short and period.start <= scene.start < min(period.end, scene.case.latest_start):
+    if short and period.start <= start < min(period.end, scene.case.latest_start):
         return period.start, period.end
     reach = max(horizon, DAY)
-    return scene.start - reach * 2 / 3, scene.start + reach * 4 / 3
+    return start - reach * 2 / 3, start + reach * 4 / 3
 
 
 def _verdict(runs: xr.Dataset) -> str:
@@ -176,7 +175,7 @@ def _verdict(runs: xr.Dataset) -> str:
     flips = int(peak["flip_flop"].sum())
     how = f"locked on {(time - locked[0]) / HOUR:g} h before" if len(locked) else "never locked on"
     how += " the peak" if len(locked) else " to the peak"
-    return how + f", {flips} flip-flop{'s' * (flips > 1)}" * (flips > 0)
+    return how + f", {counted(flips, 'flip-flop')}" * (flips > 0)
 
 
 def _lines_element(runs: xr.Dataset, colour: str, scale: Scale, zone: str) -> hv.Overlay:
@@ -233,7 +232,7 @@ def _start_valid_element(runs: xr.Dataset, scale: Scale, step: int, zone: str) -
     ticked = [*range(0, len(starts) - 1, len(starts) // _MOST_START_TICKS + 1), len(starts)]
     return theme.chart(
         layers,
-        xlabel=time_axis_label(times, zone).replace("Local", "Valid"),
+        xlabel=time_axis_label(times, zone, "Valid time"),
         ylabel="Start",
         yticks=[(float(middle[at]), names[at]) for at in ticked],
         ylim=(middle[-1] - reach[-1], 0.5),

@@ -59,9 +59,23 @@ class Scale:
     def ticks(self) -> tuple[float, ...]:
         return self.edges or tuple(np.linspace(self.low, self.high, 5).tolist())
 
+    @property
+    def tick_labels(self) -> list[str]:
+        return [f"{round(tick, 6):g}".replace("-", "−") for tick in self.ticks]
+
 
 def rgb(colour: str) -> tuple[int, ...]:
     return tuple(bytes.fromhex(colour.removeprefix("#")))
+
+
+def faded(colour: str, strength: float) -> str:
+    """The colour at a share of its strength, on white."""
+    return f"#{bytes(round(255 + strength * (part - 255)) for part in rgb(colour)).hex()}"
+
+
+def brightness(colour: str) -> float:
+    """From 0 to 255, by the eye's weights for red, green and blue."""
+    return float(np.dot(rgb(colour), (0.299, 0.587, 0.114)))
 
 
 def round_limit(values: ArrayLike, percentile: float = 99) -> float:

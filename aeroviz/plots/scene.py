@@ -12,13 +12,16 @@ import xarray as xr
 
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import HOUR, Period
+from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import VARIABLES
 from aeroviz.forecasting.baselines import mean_of_present
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.forecaster import Card
 from aeroviz.plots.basemap import Basemap, basemap_of
+from aeroviz.plots.clock import time_label
+from aeroviz.plots.model_colours import model_colours
 from aeroviz.plots.scales import Scale, concentration_scale, round_limit
-from aeroviz.plots.theme import model_colours
+from aeroviz.plots.theme import DARK, LIGHT, Shade
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.selection import ALL, Selection
 
@@ -51,9 +54,23 @@ class Scene:
         return ("simulated",) if self.case.simulated else ()
 
     @property
+    def shade(self) -> Shade:
+        return DARK if self.dark else LIGHT
+
+    @property
     def colours(self) -> dict[str, str]:
-        """By model. They follow the catalog, so choosing other models moves no colour."""
+        """Of every model that fits the case."""
         return _colours(self.catalog)
+
+    @property
+    def frame(self) -> int:
+        """The position of its lead among the case's."""
+        return int(np.abs(np.array(self.case.leads) - self.lead).argmin())
+
+    @property
+    def lead_captions(self) -> tuple[str, ...]:
+        start, zone = self.required_start(), self.case.timezone
+        return tuple(f"+{h} h · {time_label(start + h * HOUR, zone)}" for h in self.case.leads)
 
     @property
     def comparison(self) -> Comparison:
@@ -80,6 +97,11 @@ class Scene:
     def scale(self) -> Scale:
         """The period's one scale of concentration."""
         return concentration_scale(self.species_label, round_limit(self.observed, 98.5))
+
+    def required_start(self) -> pd.Timestamp:
+        if self.start is None:
+            raise AeroVizError(f"The observations reach no start in the period {self.period.name}.")
+        return self.start
 
     def model_labels(self, name: str) -> tuple[str, ...]:
         """Those of its labels that the case's own do not cover."""
@@ -111,6 +133,11 @@ class Scene:
         return best[int(np.argmax(runs))]
 
 
+def seen_label(card: Card, valid: np.ndarray) -> tuple[str, ...]:
+    """For the maps of a run, which unlike scores are shown inside a training period too."""
+    return ("seen in training",) * any(period.holds(valid).any() for period in card.seen)
+
+
 def card_labels(card: Card) -> tuple[str, ...]:
     hindcast = {True: ("hindcast",), None: ("hindcast unknown",), False: ()}[card.hindcast]
     return ("simulated", *hindcast) if card.simulated else hindcast
@@ -123,14 +150,7 @@ def _comparison(
     return Comparison(case, [catalog.get(name) for name in models], period)
 
 
-@lru_cache(maxsize=8)
-def _colours(catalog: Catalog) -> dict[str, str]:
-    # The transport model comes second, so that it is orange however many networks there are.
-    defaults = catalog.defaults
-    references = [name for name in defaults if name in catalog.case.recipe.references]
-    return model_colours([*defaults[:1], *references, *defaults, *catalog.names])
-
-
+_colours = lru_cache(maxsize=8)(model_colours)
 _basemap = lru_cache(maxsize=6)(basemap_of)
 
 

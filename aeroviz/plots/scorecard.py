@@ -15,7 +15,7 @@ from aeroviz.plots import markup
 from aeroviz.plots.choices import baseline_of
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.markup import number
-from aeroviz.plots.scales import rgb
+from aeroviz.plots.scales import faded
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.theme import LIGHT
 from aeroviz.verification.cities import city_labels
@@ -120,8 +120,7 @@ def _depth(gain: float) -> float:
 
 
 def _tint(gain: float) -> str:
-    full = np.array(rgb(LIGHT.good if gain > 0 else LIGHT.bad))
-    return f"#{bytes((255 + _depth(gain) * (full - 255)).astype(np.uint8)).hex()}"
+    return faded(LIGHT.good if gain > 0 else LIGHT.bad, _depth(gain))
 
 
 def _gain(row: dict[Any, Any]) -> str:

@@ -54,3 +54,12 @@ def units_note(scores: Sequence[str]) -> str:
     for name in scores:
         by_unit.setdefault(SCORES[name].unit, []).append(_SHORT.get(name, SCORES[name].label))
     return " ".join(f"{', '.join(labels)} in {unit}." for unit, labels in by_unit.items() if unit)
+
+
+def side_by_side(cells: pd.DataFrame, rows: pd.Series, groups: pd.Series) -> pd.DataFrame:
+    """A block of columns for each group, in the order in which the groups come."""
+    blocks = {
+        name: cells[groups == name].set_axis(rows[groups == name]) for name in groups.unique()
+    }
+    wide = pd.concat(blocks, axis=1).reindex(rows.unique()).fillna("–")
+    return wide.rename_axis("Model")

@@ -11,16 +11,10 @@ import xarray as xr
 from aeroviz.cases.periods import to_local
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots import theme
-from aeroviz.plots.clock import time_axis_label
+from aeroviz.plots.clock import hover_times, time_axis_label
 
 OBSERVED = "Observed"
 _HEADROOM = 0.1  # of the values' span, as HoloViews leaves above a curve
-
-
-def hover_times(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
-    """Written out here, so that the browser's own zone plays no part."""
-    local = times.tz_localize("UTC").tz_convert(timezone)
-    return local.strftime("%a %d %b %Y, %H:%M UTC%z").to_numpy(object)
 
 
 def banded(series: xr.Dataset) -> list[str]:
@@ -89,8 +83,11 @@ def series_element(
         )
         if name in banded(series):
             band = hv.Area((local, own["low"], own["high"]), "time", ["value", "high"])
-            looks = {"color": colours[name], "alpha": 0.18, "line_width": 0}
-            bands.append(theme.style(band, name=f"band {name}", **looks))
+            bands.append(
+                theme.style(
+                    band, name=f"band {name}", color=colours[name], alpha=0.18, line_width=0
+                )
+            )
     observed = line(OBSERVED, series["observed"], color=theme.shade().ink, line_width=2.1 * weight)
     return theme.chart(
         [*bands, *lines, observed],

@@ -1,12 +1,14 @@
 """Linked maps in rows and columns, over any number of frames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import holoviews as hv
+import numpy as np
 import xarray as xr
 
+from aeroviz.core.grid import Grid
 from aeroviz.plots import theme
 from aeroviz.plots.basemap import Basemap
 from aeroviz.plots.maps import map_element
@@ -88,6 +90,16 @@ def sheet_element(
         title=theme.literal(sheet.captions[frame]),
         matplotlib={"sublabel_format": "", "hspace": 0.55, "vspace": 0.3},
     )
+
+
+def cell_positions(grid: Grid) -> dict[str, tuple[tuple[str, str], np.ndarray]]:
+    """Coordinates for the data behind a map."""
+    lon, lat = grid.lonlat
+    return {"lon": (("y", "x"), lon), "lat": (("y", "x"), lat)}
+
+
+def in_rows(panels: Sequence[MapPanel | None], across: int) -> list[list[MapPanel | None]]:
+    return [list(panels[first : first + across]) for first in range(0, len(panels), across)]
 
 
 def map_height(rows: int, columns: int, aspect: float) -> float:

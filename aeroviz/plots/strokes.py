@@ -9,10 +9,11 @@ import pandas as pd
 from bokeh import models
 from numpy.typing import ArrayLike
 
+from aeroviz.cases.outlines import Bounds
 from aeroviz.plots import theme
-from aeroviz.plots.basemap import Bounds
+from aeroviz.plots.basemap import Basemap
 from aeroviz.plots.figure import Figure
-from aeroviz.plots.scales import Scale, rgb
+from aeroviz.plots.scales import Scale, brightness
 from aeroviz.plots.scene import Scene
 
 Tooltip = Sequence[tuple[str, str]]
@@ -128,9 +129,9 @@ def tiles(
 
 def is_dark(scale: Scale, values: np.ndarray) -> np.ndarray:
     """Whether each value's colour needs pale text."""
-    palette = np.array([rgb(colour) for colour in scale.palette])
+    palette = np.array(list(map(brightness, scale.palette)))
     place = np.interp(np.nan_to_num(values), (scale.low, scale.high), (0, len(palette) - 1))
-    return palette[place.astype(int)] @ [0.299, 0.587, 0.114] < 135
+    return palette[place.astype(int)] < 135
 
 
 def shaped_chart(layers: Sequence[Any], window: Bounds, stretch: float = 1.0) -> hv.Overlay:
@@ -157,3 +158,12 @@ def shaped_chart(layers: Sequence[Any], window: Bounds, stretch: float = 1.0) ->
         finish=keep_shape,
         matplotlib={"data_aspect": 1 / stretch, "show_frame": False},
     )
+
+
+def outline_layers(basemap: Basemap) -> list[hv.Curve]:
+    """Coasts and provinces for a map that has no field under them."""
+    return [
+        guide((points[:, 0], points[:, 1]), strong=kind == "coast")
+        for kind, points in basemap.lines.items()
+        if len(points)
+    ]

@@ -10,13 +10,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from importlib import import_module
-from itertools import cycle
 from typing import Any, Literal
 
 import holoviews as hv
 from bokeh import models
 
-from aeroviz.plots.scales import Scale
+from aeroviz.plots.scales import Scale, brightness
 
 Backend = Literal["bokeh", "matplotlib"]
 FONT = "Roboto, system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
@@ -51,12 +50,7 @@ DARK = Shade(
     accent="#6db8ee", ground="#5a6675", episode="#e8833a", good="#55c9a5", bad="#f2936a",
 )  # fmt: skip
 
-# Okabe and Ito's colours, then Paul Tol's: told apart by colour-blind eyes, on either shade.
-_MODEL_COLOURS = (
-    "#1f83c6", "#e06a10", "#009e73", "#cc79a7", "#e6ab02",
-    "#56b4e9", "#aa4499", "#999933", "#5b5bd6", "#cc6677",
-)  # fmt: skip
-_BASELINE_COLOURS = {"persistence": "#8a94a0", "yesterday": "#b08f5e", "mean-14d": "#9a86c4"}
+_DARK_FILL = 110
 _BASELINE_DASHES = {"persistence": "dashed", "yesterday": "dashdot", "mean-14d": "dotted"}
 _DATE_FORMATS: dict[str, Any] = {
     "hours": "%e %b %H:%M",
@@ -74,10 +68,9 @@ _target: ContextVar[tuple[Backend, Shade] | None] = ContextVar("target", default
 _options_lock = threading.RLock()
 
 
-def model_colours(names: Iterable[str]) -> dict[str, str]:
-    """One colour for each name. Earlier names get the more distinct ones; baselines are muted."""
-    colours = cycle(_MODEL_COLOURS)
-    return {name: _BASELINE_COLOURS.get(name) or next(colours) for name in dict.fromkeys(names)}
+def ink_on(fill: str) -> str:
+    """For text in a cell of this colour, or of none."""
+    return "#ffffff" if fill and brightness(fill) < _DARK_FILL else LIGHT.ink
 
 
 def model_dash(name: str) -> str:

@@ -8,8 +8,7 @@ import pandas as pd
 
 from aeroviz.cases.periods import to_local
 from aeroviz.plots import theme
-from aeroviz.plots.clock import time_axis_label
-from aeroviz.plots.series import hover_times
+from aeroviz.plots.clock import hover_times, time_axis_label
 
 _LONGEST_NAME = 28
 _THINNEST_BAR = 1 / 600  # of the axis, so that a single frame shows

@@ -5,17 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from aeroviz.cases.periods import HOUR
-from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.forecasting.what_if import LEVERS, Area, levers_of, what_if
-from aeroviz.plots.clock import time_label
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.forecast import mean_by_lead
 from aeroviz.plots.markup import number
 from aeroviz.plots.scales import error_scale, round_limit
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.sheet import MapPanel, MapSheet
+from aeroviz.plots.sheet import MapPanel, MapSheet, cell_positions
 
 SENSITIVITY = "model sensitivity"
 _MEANING = (
@@ -33,15 +30,12 @@ def changeable_models(scene: Scene) -> list[str]:
 def what_if_figure(
     scene: Scene, name: str, changes: Mapping[str, float], area: Area | None = None
 ) -> Figure:
-    if scene.start is None:
-        raise AeroVizError(f"The observations reach no start in the period {scene.period.name}.")
     case, forecaster = scene.case, scene.catalog.get(name)
-    found = what_if(forecaster, scene.start, changes, area)
-    lon, lat = case.grid.lonlat
+    found = what_if(forecaster, scene.required_start(), changes, area)
     both = {"usual": found.usual, "changed": found.changed}
     runs = xr.Dataset(
         {key: (("lead", "y", "x"), forecaster.to_grid(values)) for key, values in both.items()},
-        {"lead": list(forecaster.card.leads), "lon": (("y", "x"), lon), "lat": (("y", "x"), lat)},
+        {"lead": list(forecaster.card.leads), **cell_positions(case.grid)},
     ).reindex(lead=list(case.leads))
     runs["difference"] = runs["changed"] - runs["usual"]
     for values in runs.values():
@@ -63,14 +57,11 @@ def what_if_figure(
 
     titles = {"usual": "As it is", "changed": "With the changes", "difference": "Difference"}
     rows: list[list[MapPanel | None]] = [[panel(title, key) for key, title in titles.items()]]
-    captions = tuple(
-        f"+{lead} h · {time_label(scene.start + lead * HOUR, case.timezone)}" for lead in case.leads
-    )
     outside = ("outside the training range",) * bool(found.cautions)
     return Figure(
         title=f"{name}: {_described(changes, area)}",
-        sheet=MapSheet(scene.basemap, rows, captions),
-        frame=int(np.abs(np.array(case.leads) - scene.lead).argmin()),
+        sheet=MapSheet(scene.basemap, rows, scene.lead_captions),
+        frame=scene.frame,
         data=runs,
         labels=(SENSITIVITY, *outside, *scene.labels, *scene.model_labels(name)),
         caption=" ".join([*found.cautions, _MEANING]),

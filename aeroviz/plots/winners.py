@@ -15,22 +15,13 @@ from aeroviz.plots.maps import LAT, LON
 from aeroviz.plots.markup import number
 from aeroviz.plots.scales import rgb
 from aeroviz.plots.scene import Scene
-from aeroviz.plots.strokes import guide, shaped_chart
+from aeroviz.plots.strokes import outline_layers, shaped_chart
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.diagrams import who_wins
 from aeroviz.verification.maps import score_maps
 
 _CONTESTS = {"": None, "forecasts": False, "hindcasts": True}
 _WIDE_MARGIN = 25  # percent; wider ones are drawn alike
-
-
-def outline_layers(basemap: Basemap) -> list[hv.Curve]:
-    """Coasts and provinces for a map that has no field under them."""
-    return [
-        guide((points[:, 0], points[:, 1]), strong=kind == "coast")
-        for kind, points in basemap.lines.items()
-        if len(points)
-    ]
 
 
 def winners_element(

@@ -12,7 +12,15 @@ from aeroviz.core.grid import LONLAT
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.readers import units
 from aeroviz.readers.netcdf import read_numbers
-from aeroviz.readers.offer import Loader, Offer, Refused, Survey, check_size
+from aeroviz.readers.offer import (
+    NO_TIMES,
+    NOT_A_CONCENTRATION,
+    Loader,
+    Offer,
+    Refused,
+    Survey,
+    check_size,
+)
 from aeroviz.readers.placing import place_axes
 
 if TYPE_CHECKING:
@@ -23,7 +31,6 @@ if TYPE_CHECKING:
 
 MONTH = pd.Timedelta(days=30)
 YEAR = pd.Timedelta(days=365)
-NOT_A_CONCENTRATION = "it holds emission fluxes, not concentrations, and no PM2.5 variable"
 
 # Inventories weigh NOx as NO2; the same molecules weigh this much as NO.
 _NOX_AS_NO = 30.006 / 46.006
@@ -108,7 +115,7 @@ def offer_meic(dataset: "netCDF4.Dataset", file_name: str) -> Offer:
     survey = Survey(
         format="meic",
         grid=placement.grid,
-        times=np.array([], "datetime64[ns]"),
+        times=NO_TIMES,
         fields={},
         credit="MEIC, Tsinghua University",
         refusals={"pm25": NOT_A_CONCENTRATION},

@@ -9,10 +9,12 @@ import numpy as np
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import Gridded, ReadOptions
 from aeroviz.core.variables import EMISSIONS, STATIC, VARIABLES
+from aeroviz.readers.intervals import parse_interval
 
 MOST_VALUES = 500_000_000
 MOST_OTHERS = 12
 NO_TIMES = np.array([], "datetime64[ns]")
+NOT_A_CONCENTRATION = "it holds emission fluxes, not concentrations, and no PM2.5 variable"
 # Above this lie only fill values: netCDF's default, 9.97e36, and the I/O API's, -9.999e36.
 _FILL = 1e30
 _NO_TIME = "the file has no time coordinate: add one that says when it is valid"
@@ -88,7 +90,7 @@ class Offer:
 
     def _why_no_pm25(self) -> str:
         if any(name in self.loaders for name in EMISSIONS):
-            return "it holds emission fluxes, not concentrations, and no PM2.5 variable"
+            return NOT_A_CONCENTRATION
         if "pm10" in self.loaders:
             return "it has PM10 but no PM2.5 variable"
         if not self.survey.times.size and set(self.loaders) & set(STATIC):
@@ -113,7 +115,5 @@ def _clean(values: np.ndarray, static: bool = False) -> np.ndarray:
 
 def _apply_stated_interval(survey: Survey, options: ReadOptions) -> None:
     if options.interval:
-        from aeroviz.readers.tables.times import parse_interval
-
         survey.interval = parse_interval(options.interval)
     survey.stamp = options.stamp or survey.stamp

@@ -13,6 +13,7 @@ from aeroviz.cases.periods import HOUR, parse_time
 from aeroviz.cases.recipe import load_recipe
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import file_stamp
+from aeroviz.core.words import UTC_MINUTE
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.plots.scene import Scene
@@ -124,7 +125,7 @@ def start_of(scene: Scene, text: str) -> pd.Timestamp | None:
 
 
 def start_text(start: pd.Timestamp) -> str:
-    return f"{start:%Y-%m-%dT%H:%MZ}"
+    return start.strftime(UTC_MINUTE)
 
 
 def within_case(scene: Scene, wanted: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:

@@ -18,7 +18,6 @@ from aeroviz.verification.indices import index_titles
 from aeroviz.verification.selection import CLASSES, Selection
 
 SELECTION = tuple(field.name for field in fields(Selection))
-OF_STATIONS = ("cities", "columns", "groups", "stations", "held_out")
 # These change many times a second, so they rewrite the present history entry and add none.
 FLEETING = ("lead", "zoom", "theme")
 # Another case keeps only these.
@@ -57,7 +56,7 @@ class State(param.Parameterized):
     city = param.String()
     city_score = param.Selector(objects=["rmse", "bias", "r2", "gain"])
 
-    # The desk.
+    # Episodes, runs and what-if.
     episode_threshold = param.Number(0, bounds=(0, 50_000), doc="µg/m³.")
     episode_hours = param.Integer(0, bounds=(0, 720))
     episode_share = param.Integer(0, bounds=(0, 100), doc="Per cent of the cities.")
@@ -68,7 +67,7 @@ class State(param.Parameterized):
     changes = param.List(item_type=str, doc="LEVER=VALUE, for the what-if.")
     area = param.List(item_type=float, doc="West, south, east and north of changed emissions.")
 
-    # The analyst.
+    # The scorecard and the diagrams.
     baseline = param.String(doc="What gains are over; persistence unless it is among the models.")
     cell = param.List(item_type=str, doc="The open cell of the scorecard: model, slice and value.")
     threshold = param.Number(0, bounds=(0, 10_000), doc="µg/m³; 0 is the level of an episode.")
@@ -79,10 +78,10 @@ class State(param.Parameterized):
     averaging = param.Selector(objects=["per field", "pooled"])
     contest = param.Selector(objects=["", "forecasts", "hindcasts"])
 
-    # The pages.
+    # The Models page.
     checkpoint = param.String(doc="The one whose card is on show.")
 
-    # The presenter.
+    # Storyboards.
     story = param.String(doc="The open storyboard.")
     pin = param.Integer(0, bounds=(0, None), doc="The pin that is being played, from 1.")
 

@@ -13,8 +13,8 @@ import panel as pn
 import param
 from panel.custom import JSComponent
 
-from aeroviz.cases.draft_text import WINDOWS_DEVICE
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.targets import WINDOWS_DEVICE
 from aeroviz.ui.jobs import cause_of
 from aeroviz.ui.panels import STYLESHEETS
 

@@ -1,11 +1,10 @@
-"""The controls that views share. Each one follows a field of the state, and changes it."""
+"""What controls are made of: HTML that reports clicks, and widgets bound to the state."""
 
 from collections.abc import Callable, Mapping
 from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import panel_material_ui as pmui
 import param
 from panel.custom import JSComponent
 
@@ -100,33 +99,3 @@ def bind(
     session.watch(follow)
     follow()
     return widget
-
-
-def lead_range(session: "Session") -> Any:
-    """Which leads are scored. The choice holds across views."""
-
-    def describe(scene: Scene) -> dict[str, Any]:
-        leads = scene.case.leads
-        first, last = scene.selection.leads or (leads[0], leads[-1])
-        first, last = max(first, leads[0]), min(last, leads[-1])
-        return {
-            "start": leads[0], "end": max(leads[-1], leads[0] + 1), "step": scene.case.step,
-            "value": (first, last), "label": f"Leads +{first} to +{last} h",
-            "visible": len(leads) > 1,
-        }  # fmt: skip
-
-    def choose(leads: tuple[int, int]) -> None:
-        whole = tuple(leads) == (slider.start, slider.end)
-        session.state.leads = [] if whole else [int(lead) for lead in leads]
-
-    slider = pmui.IntRangeSlider(
-        start=0, end=1, show_value=False, inline_layout=False, tooltips="auto", width=260,
-        sx={"py": "8px"}, stylesheets=[_SLIDER_IN_A_ROW], **COMPACT,
-    )  # fmt: skip
-    return bind(session, slider, describe, choose, "value_throttled")
-
-
-_SLIDER_IN_A_ROW = """
-.MuiFormControl-root { flex-direction: row !important; align-items: center; gap: 14px; }
-.MuiFormLabel-root { flex: none; width: 122px; font-size: 13px !important; }
-"""

@@ -177,7 +177,8 @@ def run(comparison: Comparison, analysis: Analysis, request: Request) -> pd.Data
     """
     selection, by = effective(analysis, request)
     notes = comparison.messages(selection, by)
-    tables, samples, sentences = [], [], []
+    tables: list[pd.DataFrame] = []
+    samples, sentences = [], []
     for part in (comparison, *comparison.apart(selection, by)):
         table, found = None, {}
         try:

@@ -1,9 +1,7 @@
 """Models on one case and period: the object that every analysis takes."""
 
 import copy
-import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -26,7 +24,6 @@ By = str | Sequence[str]
 Reducer = Callable[[Pairs], Any]
 
 NOT_YET = "No forecast has been scored yet."
-_SECONDS_BETWEEN_PARTIALS = 1.5
 _RESULTS_KEPT = 8
 _SMALL_RESULTS_KEPT = 64
 _PLANS_KEPT = 32
@@ -154,23 +151,12 @@ class Comparison:
         chunks = self._chunks(query)
         return self.source.each_chunk(lambda source, at: work(query.pairs(source, at)), chunks)
 
-    def add_up(
-        self,
-        query: Query,
-        *reducers: Reducer,
-        partial: Callable[[list[Any]], None] | None = None,
-    ) -> list[Any]:
+    def add_up(self, query: Query, *reducers: Reducer) -> list[Any]:
         """Each reducer's results, summed over the chunks, all from one pass."""
-        (totals,) = self.add_up_together(
-            [(query, reducers)], partial and (lambda so_far: partial(so_far[0]))
-        )
+        (totals,) = self.add_up_together([(query, reducers)])
         return totals
 
-    def add_up_together(
-        self,
-        jobs: Sequence[tuple[Query, Sequence[Reducer]]],
-        partial: Callable[[list[list[Any]]], None] | None = None,
-    ) -> list[list[Any]]:
+    def add_up_together(self, jobs: Sequence[tuple[Query, Sequence[Reducer]]]) -> list[list[Any]]:
         """`add_up` for several queries in one pass. One that has no rows yet gets no totals."""
 
         def reduce(source: Source, chunk: slice) -> list[list[Any]]:
@@ -182,7 +168,6 @@ class Comparison:
                 return [job(*each) if each[0].table.rows[chunk].any() else [] for each in jobs]
 
         totals: list[list[Any]] = [[] for _ in jobs]
-        shown = time.monotonic()
         for result in self.source.each_chunk(reduce, self._chunks(*(job[0] for job in jobs))):
             for own, parts in zip(totals, result, strict=True):
                 if not own:
@@ -190,9 +175,6 @@ class Comparison:
                     continue
                 for position, part in enumerate(parts):
                     own[position] += part
-            if partial and time.monotonic() - shown > _SECONDS_BETWEEN_PARTIALS:
-                partial(totals)
-                shown = time.monotonic()
         return totals
 
     def _chunks(self, *queries: Query) -> list[slice]:
@@ -228,9 +210,7 @@ class Comparison:
             return Plan((), (message,))
         place = place or self._place(selection, by)
         if place == "grid":
-            selection = replace(
-                selection, cities=(), columns=(), groups=(), stations=(), held_out=False
-            )
+            selection = selection.at_every_site()
         return self._plans(selection, place, "lead" in as_names(by))
 
     def _place(self, selection: Selection, by: By) -> Place:

@@ -160,7 +160,8 @@ def confusion(
     case, species = comparison.case, comparison.species
 
     def edition(day: np.datetime64) -> str:
-        return (index_named(index, day.item()) if index else case_index(case, day.item())).name
+        date = pd.Timestamp(day).date()
+        return (index_named(index, date) if index else case_index(case, date)).name
 
     query = comparison.query(selection)
     scheme = index_named(edition(query.table.layout.days.max()))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.cases.periods import HOUR, valid_times
+from aeroviz.core.words import listed
 from aeroviz.forecasting.baselines import Persistence, RecentMean, mean_of_present
 from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.verification.episodes import Episode, Episodes, share_above, spells
@@ -55,16 +56,16 @@ class EpisodeScores:
             return f"Not scored: {'; '.join(rows['why'].unique())}."
         if first.empty:
             if hindcasts := rows["model"][rows["outcome"] == HIT].tolist():
-                return f"No true forecast warned of it; in hindcast, {_listed(hindcasts)} did."
+                return f"No true forecast warned of it; in hindcast, {listed(hindcasts)} did."
             late = rows[rows["first_call"] == rows["first_call"].min()]
             if late.empty:
                 return "No model warned of it."
             hours = (late["first_call"].iloc[0] - episode.onset) / HOUR
-            who = _listed(late["model"].tolist())
+            who = listed(late["model"].tolist())
             when = f"{hours:g} h after" if hours else "at"
             return f"No model warned of it; {who} caught on {when} the onset."
         hours = first["warning_hours"].iloc[0]
-        return f"{_listed(first['model'].tolist())} warned first, {hours:g} h before the onset."
+        return f"{listed(first['model'].tolist())} warned first, {hours:g} h before the onset."
 
     def tally(self) -> pd.DataFrame:
         """By model: hits, misses, false alarms, and the median warning of the hits."""
@@ -242,7 +243,3 @@ class _Runs:
 
 def _frame(rows: list[dict[str, object]], kinds: dict[str, object]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

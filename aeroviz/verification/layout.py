@@ -41,7 +41,7 @@ class Layout:
             valid = days.midnight(local + 1, case.timezone)
             opens = days.midnight(local, case.timezone) + np.timedelta64(1, "h")
             has_lead = {
-                name: days.day_members(case, card, starts).any(axis=-1)
+                name: np.asarray(days.day_members(case, card, starts).any(axis=-1))
                 for name, card in cards.items()
             }
         else:

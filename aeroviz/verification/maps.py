@@ -1,6 +1,5 @@
 """Bias, RMSE and correlation over a period, cell by cell and station by station."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from aeroviz.verification.score_table import NO_PAIRS, means_of, score_table
 from aeroviz.verification.scores import SCORES, terms_for
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.slices import split
-from aeroviz.verification.sums import Sums, Tally
+from aeroviz.verification.sums import Tally
 
 MAPPED = ("bias", "rmse", "r")
 MEANS = ("observed_mean", "forecast_mean")
@@ -20,15 +19,10 @@ MEANS = ("observed_mean", "forecast_mean")
 _MOST_SUMS_BY_LEAD = 12_000_000
 
 
-def score_maps(
-    comparison: Comparison,
-    selection: Selection = ALL,
-    partial: Callable[[xr.Dataset], None] | None = None,
-) -> xr.Dataset:
+def score_maps(comparison: Comparison, selection: Selection = ALL) -> xr.Dataset:
     """`n`, `MAPPED` and `MEANS` by (model, y, x). Filters on stations play no part.
 
     Where stations are the truth they are interpolated, and `attrs["interpolated"]` says so.
-    `partial` is given the maps so far, now and then.
     """
     case, terms = comparison.case, terms_for(MAPPED)
     query = comparison.query(selection, place="grid")
@@ -49,32 +43,24 @@ def score_maps(
     )
     tally = Tally(terms, groups, dtype=np.float32)
     chosen = groups.row_labels["lead"].isin(wanted).to_numpy() if by else np.array([True])
-
-    def maps_from(totals: list[Sums]) -> xr.Dataset:
-        shape = (len(terms), len(table.models), *case.grid.shape)
-        sums = dict(zip(terms, (chosen @ totals[0].whole()[:, :, 0]).reshape(shape), strict=True))
-        means = means_of(tally, sums)
-        values = {name: SCORES[name].formula(means).astype(np.float32) for name in MAPPED + MEANS}
-        values["n"] = sums["n"].round().astype(np.int64)
-        return xr.Dataset(
-            {name: (("model", "y", "x"), array) for name, array in values.items()},
-            {"model": list(table.models), "y": case.grid.y, "x": case.grid.x},
-            {
-                "interpolated": case.truth == "stations",
-                "simulated": comparison.simulated,
-                "leads": list(wanted),
-            },
-        )
-
     totals = comparison.remembered(
         ("maps", table.models, table.layout.daily, table.selection),
-        lambda: comparison.add_up(
-            replace(query, table=table, weights=None),
-            tally,
-            partial=partial and (lambda so_far: partial(maps_from(so_far))),
-        ),
+        lambda: comparison.add_up(replace(query, table=table, weights=None), tally),
     )
-    maps = maps_from(totals)
+    shape = (len(terms), len(table.models), *case.grid.shape)
+    sums = dict(zip(terms, (chosen @ totals[0].whole()[:, :, 0]).reshape(shape), strict=True))
+    means = means_of(tally, sums)
+    values = {name: SCORES[name].formula(means).astype(np.float32) for name in MAPPED + MEANS}
+    values["n"] = sums["n"].round().astype(np.int64)
+    maps = xr.Dataset(
+        {name: (("model", "y", "x"), array) for name, array in values.items()},
+        {"model": list(table.models), "y": case.grid.y, "x": case.grid.x},
+        {
+            "interpolated": case.truth == "stations",
+            "simulated": comparison.simulated,
+            "leads": list(wanted),
+        },
+    )
     if not maps["n"].any():
         raise NoPairs(NO_PAIRS)
     return maps

@@ -10,6 +10,7 @@ import xarray as xr
 from aeroviz.cases.case import Case
 from aeroviz.cases.periods import HOUR, valid_times
 from aeroviz.core.progress import track
+from aeroviz.core.words import HINDCAST_LABELS, UTC_MINUTE
 from aeroviz.forecasting.forecaster import Forecaster
 from aeroviz.forecasting.newest import Run, newest_runs
 from aeroviz.verification import days
@@ -22,7 +23,6 @@ FORECAST, NOT_COVERED, NO_FORECAST = "forecast", "not covered", "no forecast"
 LIMIT_CATEGORIES = 2  # an index's first two categories meet the standard that it is built on
 KEYS = ("model", "city", "city_en", "day")
 _BY_DAY = ("model", "city", "day")
-_HINDCAST = {True: "yes", False: "no", None: "unknown"}
 
 
 def outlook(
@@ -77,7 +77,7 @@ def outlook(
             "age_hours": ("model", (start.to_datetime64() - issued[0]) / HOUR.to_timedelta64()),
             "previous_run": ("model", issued[1]),
             "observed_now": ("city", _now(case, species, start, listed), {"units": "ug m-3"}),
-            "hindcast": ("model", [_HINDCAST[card.hindcast] for card in cards]),
+            "hindcast": ("model", [HINDCAST_LABELS[card.hindcast] for card in cards]),
             "simulated": ("model", [card.simulated or case.simulated for card in cards]),
         },
         {
@@ -99,7 +99,7 @@ def outlook_table(made: xr.Dataset) -> pd.DataFrame:
     rows = made.to_dataframe(dim_order=list(_BY_DAY)).reset_index()
     rows = rows[[*KEYS, *made.data_vars]]
     for name in ("run", "previous_run"):
-        rows[name] = rows[name].dt.strftime("%Y-%m-%dT%H:%MZ")
+        rows[name] = rows[name].dt.strftime(UTC_MINUTE)
     numbers = rows.select_dtypes("float").columns
     return rows.astype(dict.fromkeys(numbers, float)).round(2).assign(**made.attrs)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aeroviz.core.words import counted
 from aeroviz.verification.comparison import By, Comparison
 from aeroviz.verification.pairs import Pairs
 from aeroviz.verification.selection import ALL, Selection
@@ -42,7 +43,7 @@ class Sample:
     def describe(self) -> str:
         kind = f"{'daily ' * self.daily}pair{'s' * (self.pairs != 1)}"
         text = (
-            f"{self.pairs:,} {kind} from {self.starts:,} start{'s' * (self.starts != 1)}, "
+            f"{self.pairs:,} {kind} from {counted(self.starts, 'start')}, "
             f"{lead_span(self.leads, self.daily)}, against {self.truth}."
         )
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())

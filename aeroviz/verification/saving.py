@@ -25,13 +25,6 @@ _ROWS_AT_A_TIME = 500_000
 _FACTS = ("hindcast", "simulated")
 
 
-def check_target(path: Path, suffixes: Sequence[str], force: bool) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise AeroVizError(f"{path}: its name must end in {' or '.join(suffixes)}")
-    if path.is_dir() or (path.exists() and not force):
-        raise AeroVizError(f"{path} exists: choose another name, or replace a file with --force")
-
-
 def save_scores(table: pd.DataFrame, keys: Sequence[str], path: Path) -> None:
     with atomic(path) as scratch:
         if path.suffix.lower() == ".csv":

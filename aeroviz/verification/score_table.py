@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.words import HINDCAST_LABELS
 from aeroviz.verification.comparison import NOT_YET, By, Comparison, NoPairs, Reducer
 from aeroviz.verification.days import local_clock
 from aeroviz.verification.intervals import TOO_SHORT, ratio_interval
@@ -20,7 +21,6 @@ from aeroviz.verification.slices import Split, as_names, check_slices, split
 from aeroviz.verification.sums import Tally
 from aeroviz.verification.tables import PERSISTENCE
 
-HINDCAST_LABELS = {False: "no", True: "yes", None: "unknown"}
 NO_PAIRS = "No observation pairs with a forecast of every model in this selection."
 
 MOST_SUMS = 60_000_000

@@ -1,17 +1,19 @@
 """Which pairs an analysis looks at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from aeroviz.cases.case import Case
-from aeroviz.cases.sites import find, named
+from aeroviz.cases.sites import find
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.words import named
 
 CLASSES = ("≤35", "35–115", ">115")
 CLASS_EDGES = (-np.inf, 35.0, 115.0, np.inf)
+OF_STATIONS = ("cities", "columns", "groups", "stations", "held_out")
 
 ClassBy = Literal["observed", "forecast"]
 
@@ -44,7 +46,10 @@ class Selection:
 
     @property
     def picks_sites(self) -> bool:
-        return bool(self.cities or self.columns or self.groups or self.stations or self.held_out)
+        return any(getattr(self, name) for name in OF_STATIONS)
+
+    def at_every_site(self) -> "Selection":
+        return replace(self, **{name: getattr(ALL, name) for name in OF_STATIONS})
 
     def site_mask(self, case: Case) -> np.ndarray:
         sites = case.sites

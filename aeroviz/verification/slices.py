@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.cases.case import Case
-from aeroviz.cases.sites import named
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.words import named
 from aeroviz.verification.days import local_clock
 from aeroviz.verification.layout import Layout
 from aeroviz.verification.selection import CLASSES, ClassBy, column_labels, group_mask

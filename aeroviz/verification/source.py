@@ -111,7 +111,7 @@ class Source:
         seen = np.zeros(valid.shape, dtype=bool)
         for period in card.seen:
             seen |= period.holds(valid)
-        return seen.all(axis=1)
+        return np.asarray(seen.all(axis=1))
 
     @property
     def _surveys(self) -> dict[str, "_Survey"]:

@@ -171,7 +171,7 @@ class Tally:
                     if not (shared and name in _OF_OBSERVATIONS):
                         factors = TERMS[name](block)
                         if weights is not None and name != "n" and split.places is None:
-                            factors = (factors[0] * weights, *factors[1:])  # type: ignore[assignment]
+                            factors = (factors[0] * weights, *factors[1:])
                         reducer.add(term, model, factors)
         sums = reducer.totals()
         observations = list(pairs.observed.values())

@@ -170,6 +170,12 @@ def test_daily_means_are_never_instants(saved):
     assert found.times[0] == np.datetime64("2022-01-02")
 
 
+@pytest.mark.parametrize("interval", ["24", "0h", "-1h"])
+def test_an_interval_needs_a_unit_and_a_length(saved, interval):
+    with pytest.raises(AeroVizError, match="write 15min, 1h or 1d"):
+        saved(cf(times=HOURS), interval=interval)
+
+
 def test_means_without_bounds(saved):
     dates = cf(times=pd.date_range("2022-01-01", periods=3))
     assert saved(dates).interval == pd.Timedelta(days=1) and "daily mean" in saved(dates).notes[0]

@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.cli.test_new import write_wrf_runs
 from tests.support.browser import served
 from tests.support.models import PERIODS, train_tiny
 from tests.support.screen import MARKUP_CITY, MARKUP_STATION
 from tests.support.small_case import make_case, station_table
+from tests.support.wrf_runs import write_wrf_runs
 
 
 @pytest.fixture

@@ -1,14 +1,10 @@
 """What a simulated and a downloaded example have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from aeroviz.core.errors import AeroVizError
-from aeroviz.core.progress import report
+from aeroviz.core.locks import locked
 
 
 class Example(ABC):
@@ -35,23 +31,9 @@ class Example(ABC):
         if self.ready():
             return
         try:
-            with self._turn():
+            lock = self.folder.with_name(f".{self.folder.name}.lock")
+            with locked(lock, f"Waiting for another AeroViz to prepare {self.name}"):
                 if not self.ready():
                     self._make()
         except OSError as error:
             raise AeroVizError(f"{self.folder}: cannot write '{self.name}': {error}") from error
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        self.folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.folder.with_name(f".{self.folder.name}.lock"))
-        while not lock.is_locked:
-            with suppress(filelock.Timeout):
-                lock.acquire(timeout=1)
-            if not lock.is_locked:
-                # Reporting gives a listener the chance to cancel the wait.
-                report(f"Waiting for another AeroViz to prepare {self.name}", 0, 1)
-        try:
-            yield
-        finally:
-            lock.release()

@@ -11,12 +11,12 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import ReadOptions, Stations
 from aeroviz.core.variables import SPECIES, VARIABLES
 from aeroviz.readers.clock import read_clock
+from aeroviz.readers.intervals import parse_interval
 from aeroviz.readers.netcdf import open_netcdf
 from aeroviz.readers.offer import check_size
 from aeroviz.readers.tables.layout import Header
 from aeroviz.readers.tables.networks import KNOWAIR, PLAIN
 from aeroviz.readers.tables.sites import NAME_ROLES
-from aeroviz.readers.tables.times import parse_interval
 from aeroviz.readers.tables.units import conversion, is_rain_amount, unit_refusal
 from aeroviz.readers.tables.values import why_no_pm25
 from aeroviz.readers.tables.words import Quantity, quantity_named

@@ -9,6 +9,7 @@ import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import Stamp
+from aeroviz.readers.intervals import parse_interval
 from aeroviz.readers.tables.cells import Column
 from aeroviz.readers.tables.dates import DAY, OFFSET, Stamps, offset_seconds, read_stamps
 from aeroviz.readers.tables.numbers import read_numbers
@@ -161,13 +162,6 @@ def _refuse_months(clock: Clock) -> None:
 def _commonest(values: np.ndarray) -> float:
     distinct, counts = np.unique(values, return_counts=True)
     return float(distinct[counts.argmax()])
-
-
-def parse_interval(text: str) -> pd.Timedelta:
-    match = re.fullmatch(r"(\d{1,4})\s*(min|h|d)", text.strip().casefold())
-    if not match or not int(match[1]):
-        raise AeroVizError(f"'{text}' is not an interval: write 15min, 1h or 1d")
-    return pd.Timedelta(seconds=int(match[1]) * {"min": 60, "h": HOUR, "d": DAY}[match[2]])
 
 
 def _stamps(table: Table, role: str) -> Stamps:

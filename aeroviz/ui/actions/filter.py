@@ -11,8 +11,9 @@ from aeroviz.plots.choices import filter_words
 from aeroviz.plots.picker import StationPicker
 from aeroviz.plots.scene import Scene
 from aeroviz.ui import filters
+from aeroviz.ui.controls import lead_range
 from aeroviz.ui.session import Session
-from aeroviz.ui.widgets import Markup, button, lead_range
+from aeroviz.ui.widgets import Markup, button
 
 ORDER = 10
 PLACE = "tabs"

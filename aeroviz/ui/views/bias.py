@@ -6,9 +6,10 @@ from aeroviz.plots.bias import TITLES, bias_figure
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.controls import lead_range
 from aeroviz.ui.state import SELECTION
 from aeroviz.ui.view import ScoredView
-from aeroviz.ui.widgets import lead_range, segments
+from aeroviz.ui.widgets import segments
 from aeroviz.verification.comparison import Comparison
 
 

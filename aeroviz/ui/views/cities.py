@@ -2,21 +2,19 @@
 
 from typing import Any
 
-import panel_material_ui as pmui
-
 from aeroviz.plots.cities import (
     TABLE_SCORES,
     city_bars_figure,
     city_series_figure,
     city_table_figure,
-    city_titles,
 )
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.controls import city_choice, lead_range
 from aeroviz.ui.state import EVERY_CITY, SELECTION
 from aeroviz.ui.view import ScoredView, grid
-from aeroviz.ui.widgets import COMPACT, SLIM, bind, lead_range, segments
+from aeroviz.ui.widgets import segments
 from aeroviz.verification.cities import city_names, city_table
 from aeroviz.verification.comparison import Comparison
 
@@ -39,15 +37,8 @@ class CitiesView(ScoredView):
     shares_key = True
 
     def controls(self) -> list[Any]:
-        def describe(scene: Scene) -> dict[str, Any]:
-            titles, chosen = city_titles(scene.case), chosen_city(scene)
-            cities = [city for city in [*city_names(scene.case), chosen] if city in titles]
-            options = {"Every city": EVERY_CITY} | {titles[city]: city for city in cities}
-            return {"options": options, "value": chosen or EVERY_CITY}
-
-        city = pmui.Select(width=200, sx=SLIM, css_classes=["city-choice"], **COMPACT)
         return [
-            bind(self.session, city, describe, lambda name: self.state.param.update(city=name)),
+            city_choice(self.session, chosen_city, every=True),
             segments(self.session, "city_score", _BAR_SCORES),
             lead_range(self.session),
         ]

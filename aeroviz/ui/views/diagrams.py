@@ -12,8 +12,8 @@ from aeroviz.plots.events import confusion_figures, performance_figures, with_in
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.taylor import taylor_figures
-from aeroviz.ui.analyst_controls import captioned, index_choice, threshold_choice
 from aeroviz.ui.card import Card
+from aeroviz.ui.controls import captioned, index_choice, threshold_choice
 from aeroviz.ui.resolve import start_text
 from aeroviz.ui.state import SELECTION
 from aeroviz.ui.view import Result, ScoredView, grid

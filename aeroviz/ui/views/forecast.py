@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.forecast import forecast_figure
 from aeroviz.plots.scene import Scene
-from aeroviz.ui.analyst_controls import colours_choice
 from aeroviz.ui.card import Card, Drawn
-from aeroviz.ui.state import OF_STATIONS
+from aeroviz.ui.controls import colours_choice
 from aeroviz.ui.view import Result, View
+from aeroviz.verification.selection import OF_STATIONS
 
 
 class ForecastView(View):

@@ -8,13 +8,14 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.means import means_figure
 from aeroviz.plots.regional import class_figures, gain_figures, gain_reference, spatial_figures
 from aeroviz.plots.scene import Scene
-from aeroviz.ui.analyst_controls import baseline_choice, captioned, threshold_choice
 from aeroviz.ui.card import Card, Drawn
-from aeroviz.ui.state import OF_STATIONS, SELECTION
+from aeroviz.ui.controls import baseline_choice, captioned, lead_range, threshold_choice
+from aeroviz.ui.state import SELECTION
 from aeroviz.ui.view import ScoredView, grid
-from aeroviz.ui.widgets import lead_range, segments
+from aeroviz.ui.widgets import segments
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.papers import POLLUTED_DAY
+from aeroviz.verification.selection import OF_STATIONS
 
 _OF_TIME_AND_VALUE = [name for name in SELECTION if name not in (*OF_STATIONS, "truth")]
 _ONE_COLUMN = "minmax(0, 1fr)"

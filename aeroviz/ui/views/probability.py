@@ -7,12 +7,13 @@ from aeroviz.plots.chance import chance_figure, with_quantiles
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.reliability import probability_figures
 from aeroviz.plots.scene import Scene
-from aeroviz.ui.analyst_controls import threshold_choice
 from aeroviz.ui.card import Card
-from aeroviz.ui.state import OF_STATIONS, SELECTION
+from aeroviz.ui.controls import threshold_choice
+from aeroviz.ui.state import SELECTION
 from aeroviz.ui.view import Result, ScoredView, grid
 from aeroviz.ui.views.forecast import ForecastView
 from aeroviz.verification.comparison import Comparison
+from aeroviz.verification.selection import OF_STATIONS
 
 
 class ChanceView(ForecastView):

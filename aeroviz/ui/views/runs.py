@@ -1,10 +1,9 @@
 """Successive runs: as maps under Forecast, and for one city under Cities."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-import panel_material_ui as pmui
 
 from aeroviz.cases.periods import HOUR, to_utc
 from aeroviz.core.errors import AeroVizError
@@ -14,11 +13,10 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.runs import LEGEND, city_runs_figures, earlier_runs_figure, runs_scale
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.controls import city_choice, model_choice, one_model
 from aeroviz.ui.resolve import start_text
-from aeroviz.ui.session import Session
 from aeroviz.ui.view import Result, View, grid
 from aeroviz.ui.views.forecast import ForecastView
-from aeroviz.ui.widgets import COMPACT, SLIM, bind
 from aeroviz.verification.cities import city_names
 
 _MOST_ACROSS = 3
@@ -28,20 +26,6 @@ _FLAT_BAR = """<style>
 .av-scale > span { grid-row: span 2; align-self: center; }
 .av-ramp { margin: 0; }
 </style>"""
-
-
-def one_model(scene: Scene, names: Sequence[str]) -> str:
-    return scene.choices["one_model"] if scene.choices["one_model"] in names else names[0]
-
-
-def model_choice(session: Session, offered: Callable[[Scene], Sequence[str]]) -> Any:
-    def describe(scene: Scene) -> dict[str, Any]:
-        if not (names := list(offered(scene))):
-            return {"visible": False}
-        return {"options": names, "value": one_model(scene, names), "visible": True}
-
-    select = pmui.Select(width=190, sx=SLIM, css_classes=["model-choice"], **COMPACT)
-    return bind(session, select, describe, lambda name: session.state.param.update(one_model=name))
 
 
 class EarlierRunsView(ForecastView):
@@ -75,13 +59,7 @@ class CityRunsView(View):
     depends = ("start", "city", "cities")
 
     def controls(self) -> list[Any]:
-        def describe(scene: Scene) -> dict[str, Any]:
-            titles, chosen = city_titles(scene.case), _one_city(scene)
-            cities = [city for city in [*city_names(scene.case), chosen] if city in titles]
-            return {"options": {titles[city]: city for city in cities}, "value": chosen or None}
-
-        city = pmui.Select(width=200, sx=SLIM, css_classes=["city-choice"], **COMPACT)
-        return [bind(self.session, city, describe, lambda name: self.state.param.update(city=name))]
+        return [city_choice(self.session, _one_city)]
 
     def make_figures(self, scene: Scene) -> list[Figure]:
         if not (city := _one_city(scene)):

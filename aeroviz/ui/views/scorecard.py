@@ -11,12 +11,12 @@ from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scorecard import ScorecardFigure, scorecard_figures
 from aeroviz.plots.winners import winners_figures
-from aeroviz.ui.analyst_controls import baseline_choice
 from aeroviz.ui.card import Card, Drawn
+from aeroviz.ui.controls import baseline_choice, lead_range
 from aeroviz.ui.resolve import start_text
 from aeroviz.ui.state import SELECTION
 from aeroviz.ui.view import Result, ScoredView, grid
-from aeroviz.ui.widgets import lead_range, segments
+from aeroviz.ui.widgets import segments
 from aeroviz.verification.comparison import Comparison
 
 _CELL = ["model", "slice", "value"]

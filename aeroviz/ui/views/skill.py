@@ -7,8 +7,8 @@ import panel_material_ui as pmui
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.skill import USUAL_SCORES, pooled_figures, skill_figures
-from aeroviz.ui.analyst_controls import baseline_choice, threshold_choice
 from aeroviz.ui.card import Card
+from aeroviz.ui.controls import baseline_choice, threshold_choice
 from aeroviz.ui.state import SELECTION
 from aeroviz.ui.view import ScoredView, grid
 from aeroviz.ui.widgets import SLIM, bind

@@ -15,10 +15,10 @@ from aeroviz.plots.player import MapPlayer
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.what_if import changeable_models, what_if_figure
 from aeroviz.ui.card import PANEL, Card, Drawn
+from aeroviz.ui.controls import model_choice, one_model
 from aeroviz.ui.session import Session
 from aeroviz.ui.view import View, grid
 from aeroviz.ui.views.forecast import ForecastView
-from aeroviz.ui.views.runs import model_choice, one_model
 from aeroviz.ui.widgets import Markup, button
 
 _NO_MODEL = "It needs a checkpoint that fits this case. Runs made elsewhere cannot be made again."

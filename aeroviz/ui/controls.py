@@ -1,6 +1,6 @@
-"""The controls for a baseline, a threshold and an index. Each choice holds across views."""
+"""The controls for leads, baseline, threshold, index, model and city. Each holds across views."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import panel as pn
@@ -8,10 +8,12 @@ import panel_material_ui as pmui
 
 from aeroviz.core.variables import CONCENTRATION_UNIT
 from aeroviz.plots.choices import baseline_of, index_of, threshold_of
+from aeroviz.plots.cities import city_titles
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.session import Session
-from aeroviz.ui.state import State
+from aeroviz.ui.state import EVERY_CITY, State
 from aeroviz.ui.widgets import COMPACT, SLIM, Markup, bind, segments
+from aeroviz.verification.cities import city_names
 from aeroviz.verification.indices import index_titles
 from aeroviz.verification.tables import PERSISTENCE
 
@@ -79,3 +81,61 @@ def colours_choice(session: Session) -> pn.Row:
     session.watch(follow)
     follow()
     return row
+
+
+def one_model(scene: Scene, names: Sequence[str]) -> str:
+    return scene.choices["one_model"] if scene.choices["one_model"] in names else names[0]
+
+
+def model_choice(session: Session, offered: Callable[[Scene], Sequence[str]]) -> Any:
+    def describe(scene: Scene) -> dict[str, Any]:
+        if not (names := list(offered(scene))):
+            return {"visible": False}
+        return {"options": names, "value": one_model(scene, names), "visible": True}
+
+    select = pmui.Select(width=190, sx=SLIM, css_classes=["model-choice"], **COMPACT)
+    return bind(session, select, describe, lambda name: session.state.param.update(one_model=name))
+
+
+def city_choice(session: Session, shown: Callable[[Scene], str], *, every: bool = False) -> Any:
+    """Offers the case's cities and the one that is shown; with `every`, all of them at once."""
+    first = {"Every city": EVERY_CITY} if every else {}
+
+    def describe(scene: Scene) -> dict[str, Any]:
+        titles, chosen = city_titles(scene.case), shown(scene)
+        cities = [city for city in [*city_names(scene.case), chosen] if city in titles]
+        options = first | {titles[city]: city for city in cities}
+        return {"options": options, "value": chosen or (EVERY_CITY if every else None)}
+
+    select = pmui.Select(width=200, sx=SLIM, css_classes=["city-choice"], **COMPACT)
+    return bind(session, select, describe, lambda name: session.state.param.update(city=name))
+
+
+def lead_range(session: Session) -> Any:
+    """Which leads are scored. The choice holds across views."""
+
+    def describe(scene: Scene) -> dict[str, Any]:
+        leads = scene.case.leads
+        first, last = scene.selection.leads or (leads[0], leads[-1])
+        first, last = max(first, leads[0]), min(last, leads[-1])
+        return {
+            "start": leads[0], "end": max(leads[-1], leads[0] + 1), "step": scene.case.step,
+            "value": (first, last), "label": f"Leads +{first} to +{last} h",
+            "visible": len(leads) > 1,
+        }  # fmt: skip
+
+    def choose(leads: tuple[int, int]) -> None:
+        whole = tuple(leads) == (slider.start, slider.end)
+        session.state.leads = [] if whole else [int(lead) for lead in leads]
+
+    slider = pmui.IntRangeSlider(
+        start=0, end=1, show_value=False, inline_layout=False, tooltips="auto", width=260,
+        sx={"py": "8px"}, stylesheets=[_SLIDER_IN_A_ROW], **COMPACT,
+    )  # fmt: skip
+    return bind(session, slider, describe, choose, "value_throttled")
+
+
+_SLIDER_IN_A_ROW = """
+.MuiFormControl-root { flex-direction: row !important; align-items: center; gap: 14px; }
+.MuiFormLabel-root { flex: none; width: 122px; font-size: 13px !important; }
+"""

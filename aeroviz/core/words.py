@@ -1,0 +1,30 @@
+"""Counts, lists and labels, as every message and table words them."""
+
+from collections.abc import Iterable
+
+HINDCAST_LABELS = {True: "yes", False: "no", None: "unknown"}
+UTC_MINUTE = "%Y-%m-%dT%H:%MZ"
+_MOST_NAMED = 8
+
+
+def counted(count: int, noun: str, zero: str = "0") -> str:
+    """Such as '1 file' or '1,200 files'."""
+    return f"{f'{count:,}' if count else zero} {noun}{'s' * (count != 1)}"
+
+
+def listed(parts: Iterable[str]) -> str:
+    """Such as 'A, B and C'."""
+    *most, last = parts
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def named(names: Iterable[object]) -> str:
+    """The first few of what may be very many names."""
+    texts = [str(name) for name in names]
+    more = len(texts) - _MOST_NAMED
+    return ", ".join(texts[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def printable(text: str) -> str:
+    """A file's own text must not steer a terminal, or break out of a line."""
+    return "".join(character if character.isprintable() else " " for character in text)
