@@ -1,0 +1,186 @@
+"""The manual is true: its links resolve, its commands parse, and its first steps run."""
+
+import re
+import shlex
+import time
+from importlib import import_module
+from pathlib import Path
+from urllib.error import URLError
+from urllib.request import urlopen
+
+import pytest
+import typer
+import xarray as xr
+
+import aeroviz
+from aeroviz.cli import build_app
+from aeroviz.ui.server import free_port, start_server
+from aeroviz.verification.scores import SCORES, Score
+from tests.support.screen import make_workspace, open_shell
+from tests.support.small_case import station_table, write_table
+from tests.support.wrf_runs import write_wrf_runs
+
+ROOT = Path(__file__).parents[1]
+README, DOCS = ROOT / "README.md", ROOT / "docs"
+PAGES = [README, *sorted(DOCS.glob("*.md"))]
+FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+# In place of a month, which the networks take minutes to forecast on a CPU.
+ONE_DAY = "2022-01-15..2022-01-15"
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text("utf-8"))
+
+
+def blocks(page, *languages):
+    found = FENCED.findall(page.read_text("utf-8"))
+    return [code for language, code in found if language in languages]
+
+
+def links(page):
+    targets = re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page)))
+    return [target for target in targets if "://" not in target]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def commands(page):
+    """The arguments of each `aeroviz` in a block of code."""
+    code = "\n".join(blocks(page, "", "sh", "console", "text")).replace("\\\n", " ")
+    lines = re.findall(r"(?:^|\$ |&& |bin/|uv run )aeroviz(?: (.*))?$", code, re.MULTILINE)
+    return [shlex.split(re.split(r" [>|&]", line)[0], comments=True) for line in lines]
+
+
+def mentions(page):
+    """The same within sentences, where required arguments may be left out."""
+    return [shlex.split(text) for text in re.findall(r"`aeroviz\s([^`…]+)`", prose(page))]
+
+
+@every_page
+def test_links_and_images_resolve(page):
+    for link in links(page):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+@every_page
+def test_the_source_files_that_a_page_names_exist(page):
+    named = re.findall(r"\b(?<![/.])(?:aeroviz|tests|benchmarks)/[\w/]+\.py", prose(page))
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+def test_the_readme_leads_to_every_page_and_every_picture_is_shown():
+    assert set(DOCS.glob("*.md")) <= {ROOT / link.partition("#")[0] for link in links(README)}
+    shown = {page.parent / link for page in PAGES for link in links(page)}
+    assert set((DOCS / "images").iterdir()) <= shown
+
+
+@every_page
+def test_commands_parse(page):
+    verbs = typer.main.get_command(build_app()).commands
+    for verb, *arguments in filter(None, commands(page)):
+        verbs[verb].make_context(verb, arguments)
+    for verb, *arguments in mentions(page):
+        known = {option for parameter in verbs[verb].params for option in parameter.opts}
+        assert {word for word in arguments if word.startswith("--")} <= known, arguments
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home and current folder."""
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    return tmp_path
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """Each server starts on a free port, answers once and stops. This lists their libraries."""
+    libraries = []
+
+    def answer_once(library, access, **_):
+        port = free_port(None)
+        server = start_server(library, access, port=port, browser=False, threaded=True)
+        try:
+            assert "AeroViz" in when_ready(f"http://127.0.0.1:{port}/")
+        finally:
+            server.stop()
+        libraries.append(library)
+
+    monkeypatch.setattr(import_module("aeroviz.api.serve"), "start_server", answer_once)
+    return libraries
+
+
+def when_ready(address):
+    deadline = time.monotonic() + 60
+    while True:
+        try:
+            with urlopen(address, timeout=60) as response:
+                return response.read().decode()
+        except URLError as error:
+            if not isinstance(error.reason, ConnectionRefusedError) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+
+
+def run_commands(page, run_command):
+    for arguments in commands(page):
+        typed = [{"january": ONE_DAY, "~/haze": Path.home() / "haze"}.get(w, w) for w in arguments]
+        status, _, err = run_command(*typed)
+        assert status == 0, (arguments, err)
+
+
+def run_python(page):
+    """Its blocks in turn, as one script. Returns what they define."""
+    names = {}
+    for code in blocks(page, "python"):
+        exec(code.replace('period="january"', f'period="{ONE_DAY}"'), names)
+    return names
+
+
+def test_the_readmes_commands_run(home, served, run_command):
+    write_table(station_table(days=8), home / "stations.csv")
+    write_wrf_runs(home / "wrfchem")
+    run_commands(README, run_command)
+    assert xr.load_dataset("forecast.nc")["pm25"].notnull().all()
+    assert "simulated" in (home / "briefing.html").read_text("utf-8")
+    assert "WRF-Chem" in set(aeroviz.verify("beijing", period="all")["model"])
+    assert served
+
+
+def test_the_guides_commands_and_code_run(home, served, run_command):
+    (home / "haze").mkdir()
+    run_command("forecast", "demo-bth", "Simulated-CTM", "--period", ONE_DAY, "--out", "mine.nc")
+    run_commands(DOCS / "guide.md", run_command)
+    run_python(DOCS / "guide.md")
+    assert [list(library.predictions) for library in served] == [[], [], ["mine"], ["mine"]]
+
+
+def test_the_code_of_the_python_page_runs(home):
+    names = run_python(DOCS / "python.md")
+    assert "damped" in set(names["scores"]["model"])
+    assert names["forecast"]["pm25"].notnull().any()
+
+
+def test_the_score_and_the_view_of_the_architecture_page_work(tmp_path, monkeypatch):
+    score, view = blocks(DOCS / "architecture.md", "python")
+    for name, entry in eval(f"{{{score}}}", {"Score": Score}).items():
+        monkeypatch.setitem(SCORES, name, entry)
+    workspace = make_workspace(tmp_path)
+    table = aeroviz.verify("small", period="early", scores=["mse"], workspace=workspace)
+    assert list(table["mse"]) == pytest.approx(list(table["rmse"] ** 2))
+
+    names = {}
+    exec(view, names)
+    session = open_shell(workspace).session
+    (figure,) = names["SeasonsView"](session).make_figures(session.scene)
+    assert "persistence" in figure.cells.index
