@@ -93,11 +93,7 @@ def test_a_failed_write_leaves_the_archive_as_it_was(tmp_path, folder, monkeypat
         write(dataset, path, **options)
 
     monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)
-<<<<<<< HEAD
     with pytest.raises(aeroviz.AeroVizError, match="No space"):
-=======
-    with pytest.raises(AeroVizError, match="cannot be written .No space"):
->>>>>>> 3767389 (two)
         aeroviz.archive("small", tmp_path)
     assert {path: path.read_bytes() for path in (folder / "archive").rglob("*.nc")} == before
 
