@@ -170,9 +170,9 @@ class PPNArchitecture(Regional[PPNSettings]):
     def recipe(self, design: Design, on_gpu: bool) -> Recipe:
         return Recipe(
             steps=4000 if on_gpu else 1000,
-            batch=16 if on_gpu else 4,
-            crop=None if on_gpu else 24,
-            validation_samples=192 if on_gpu else 32,
+            batch=16 if on_gpu else 8,
+            crop=None if on_gpu else 16,
+            validation_samples=192 if on_gpu else 64,
             learning_rate=7e-4 if on_gpu else 1e-3,
             weight_decay=1e-4,
             clip=1.0,
