@@ -21,14 +21,15 @@ _LARGEST_SMALL_DISK = 2**30
 
 def kill(bench: Bench, job: str, chance: random.Random, mid_write: bool) -> str | None:
     """What the job was doing when it was killed; None if it had finished by then."""
-    seconds = bench.undisturbed(job).seconds
+    undisturbed = bench.undisturbed(job)
     bench.reset()
-    run = bench.start(job)
-    time.sleep(chance.uniform(0, seconds))
+    run, began = bench.start(job), time.monotonic()
+    run.process.join(chance.uniform(0, undisturbed.seconds))
     # Writing takes so little of the time that chance alone would seldom meet it.
     while mid_write and run.process.is_alive() and not bench.half_written():
         pass
     if not run.kill():
+        undisturbed.seconds = time.monotonic() - began  # The machine may be less busy by now.
         return None
     writing = bench.half_written()
     bench.check_recovery(job)

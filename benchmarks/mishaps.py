@@ -128,7 +128,7 @@ class Run:
             raise Fault(f"a run with nothing in its way ended with status {status}: {complaint}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Undisturbed:
     seconds: float
     contents: dict[str, Any]
