@@ -171,7 +171,10 @@ class Drift(nn.Module):
                 name: (batch[name].flatten(2)[..., self.corners] * self.corner_weights).sum(2)
                 for name in self.layout.weather
             }
-            return self._on_map(self._at_places(batch | weather)[0], batch["detail"])
+            # The networks see the air as it would have been in the years that they know.
+            trend = self.features.trend(batch)[:, None, None]
+            values = self._at_places(batch | weather | {"history": batch["history"] / trend})[0]
+            return self._on_map(values * trend[..., None], batch["detail"])
 
     def _at_places(self, batch: Batch) -> Tensor:
         features = self.features(batch)

@@ -14,8 +14,13 @@ _FLOOR = 0.2
 # A recent mean starts from its prior as if that had been observed for so many hours.
 _PRIOR_HOURS_OF_THE_REGION = 6
 _PRIOR_HOURS_OF_A_PLACE = 24
+_PRIOR_FRAMES_OF_A_YEAR = 14
+_HOURS_A_YEAR = 8766
 _MEANS_OVER_HOURS = (24, 48, 96, 168)
 _LAST_HOURS = 3
+# Weather that hardly varied in training would otherwise give enormous standard scores.
+_LEAST_WIND_SCALE = 0.5
+_LARGEST_SCORE = 10.0
 _WIND = ("u10", "v10")
 _WINDS = (*_WIND, "u100", "v100")
 
@@ -27,6 +32,7 @@ class Layout:
     step: int  # hours
     past: int  # steps up to the start
     leads: int
+    year_hours: tuple[int, ...]  # of the stream "year"
     weather: Scaling
     guided: bool
     seasonal: bool
@@ -65,6 +71,7 @@ class FeatureMaker(nn.Module):
     position: Tensor
     nearest: Tensor
     around: Tensor
+    years_ago: Tensor
 
     def __init__(self, layout: Layout, position: Tensor, distance: Tensor) -> None:
         super().__init__()
@@ -73,6 +80,8 @@ class FeatureMaker(nn.Module):
         self.register_buffer("position", position / extent / 2, persistent=False)
         self.register_buffer("nearest", (distance.square() + 0.1) ** -1.5, persistent=False)
         self.register_buffer("around", (-distance / 2).softmax(-1), persistent=False)
+        years_ago = torch.tensor(layout.year_hours) / -_HOURS_A_YEAR
+        self.register_buffer("years_ago", years_ago, persistent=False)
 
     @property
     def fixed_width(self) -> int:
@@ -105,6 +114,15 @@ class FeatureMaker(nn.Module):
             stacked = torch.cat([stacked, self._weather(batch)], -1)
         fixed = self._fixed(ratio, recent / level, climate / climate.mean(), level / climate.mean())
         return Features(usual, floor, anomaly, fixed, stacked.transpose(0, 1))
+
+    def trend(self, batch: Batch) -> Tensor:
+        """(sample,): the last year's level over the training period's in the same months."""
+        seasons, now = batch["seasons"], batch["clock"][:, self.layout.past - 1, 1:]
+        expected = seasons[((now - self.years_ago) * len(seasons)).floor().long() % len(seasons)]
+        observed = (batch["year"] / batch["climate"]).nanmean(2)
+        counted = observed.isfinite() & (expected > 0)
+        sums = [(level.nan_to_num() * counted).sum(1) for level in (observed, expected)]
+        return (sums[0] + _PRIOR_FRAMES_OF_A_YEAR) / (sums[1] + _PRIOR_FRAMES_OF_A_YEAR)
 
     def _recent_mean(self, history: Tensor, climate: Tensor) -> Tensor:
         if "means" in self.layout.without:
@@ -162,10 +180,11 @@ class FeatureMaker(nn.Module):
             values["rain"] = 2 * (3 * batch["rain"].clamp(min=0)).log1p()
         if winds := [name for name in weather if name in _WINDS]:
             # One scale and no offset, so that a wind keeps its direction.
-            values |= {name: batch[name] / weather[winds[0]][1] for name in winds}
+            scale = max(weather[winds[0]][1], _LEAST_WIND_SCALE)
+            values |= {name: batch[name] / scale for name in winds}
         if all(name in weather for name in _WIND):
             values["speed"] = 2 * (torch.hypot(*(values[name] for name in _WIND)) + 0.25).log()
-        now = torch.stack(list(values.values()), -1)
+        now = torch.stack(list(values.values()), -1).clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
         here = torch.cat([now, now - now[:, : self.layout.past].mean(1, keepdim=True)], -1)
         nearby, regional = self.around @ here, _regional(here, 2)
         coming = [

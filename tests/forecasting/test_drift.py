@@ -9,6 +9,7 @@ import aeroviz
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import Grid
 from aeroviz.forecasting.architectures.drift_places import Places
+from aeroviz.forecasting.architectures.drift_streams import YEAR, share_of
 from aeroviz.forecasting.trained import TrainedForecaster
 from aeroviz.nets.drift_loss import DriftLoss
 from tests.support.small_case import STATIONS, case_folder, make_case, station_table, write_runs
@@ -144,10 +145,19 @@ def test_a_held_out_station_is_neither_a_place_nor_an_input(guided, tmp_path):
     np.testing.assert_array_equal(outputs(first, usual), outputs(second, usual))
 
 
-@pytest.mark.parametrize("upgrade", ["2021-01-01", "2022-01-20"])
-def test_halving_the_references_level_changes_nothing_two_weeks_on(case, guided, tmp_path, upgrade):
+@pytest.mark.parametrize("upgrade", ["2021-01-01", "2022-01-20", "2022-02-01", "2022-02-05"])
+def test_halving_the_references_level_changes_nothing(case, guided, tmp_path, upgrade):
     other = guided_case(tmp_path, factor=lambda run: 1.5 if run >= pd.Timestamp(upgrade) else 3)
     np.testing.assert_allclose(outputs(guided, other), outputs(guided, case), rtol=1e-4, atol=1e-3)
+
+
+def test_runs_that_each_start_from_clean_air_are_not_taken_for_upgrades(guided, tmp_path):
+    case = guided_case(tmp_path)
+    write_runs(
+        case.folder / "ctm.nc", RUNS, range(3, 49, 3), lambda run, lead: 20 + 60 * (lead > 24)
+    )
+    model = TrainedForecaster(guided, aeroviz.open_case("small", tmp_path))
+    np.testing.assert_allclose(model.read_inputs(STARTS)["guidance"].dense(), 1, rtol=1e-5)
 
 
 def test_there_is_no_forecast_without_a_recent_run(guided, tmp_path):
@@ -188,7 +198,22 @@ def test_a_year_half_as_dirty_gets_half_the_forecast(case, guided, tmp_path):
     table = observations()
     cleaner = guided_case(tmp_path, table.assign(pm25=table["pm25"] / 2))
     ratio = at_stations(guided, cleaner).mean() / at_stations(guided, case).mean()
-    assert ratio == pytest.approx(0.5, abs=0.07)
+    assert ratio == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize(("level", "trend"), [(1, 1), (0.5, 0.5), (np.nan, 1)])
+def test_the_trend_sets_each_month_against_the_same_one_of_training(guided, level, trend):
+    features = guided.load()[0].features
+    seasons = torch.tensor([2.0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 2])
+    times = START + pd.to_timedelta(features.layout.year_hours, unit="h")
+    year = level * torch.where(seasons > 0, seasons, 9)[(12 * share_of(YEAR, times)).astype(int)]
+    batch = {
+        "seasons": seasons,
+        "climate": torch.tensor([40.0]),
+        "year": 40 * year[None, :, None],
+        "clock": torch.full((1, 12, 2), share_of(YEAR, STARTS).item()),
+    }
+    assert features.trend(batch).item() == pytest.approx(trend, abs=0.05)
 
 
 def test_a_station_that_it_never_saw_keeps_its_own_level(case, guided, tmp_path):
@@ -226,6 +251,13 @@ def test_it_trains_on_a_gridded_analysis(tmp_path):
     np.testing.assert_allclose(outputs(checkpoint, case)[:, :, 0], 40, rtol=0.05)
 
 
+def test_weather_that_hardly_varies_does_not_blow_it_up(tmp_path):
+    table = observations()
+    steady = table.assign(u10=8 + table["u10"] / 1000, v10=3 + table["v10"] / 1000)
+    checkpoint = train(make_case(tmp_path, steady, rest=PERIODS), tmp_path, 2)
+    assert checkpoint.curve["validation_rmse"].max() < table["pm25"].mean()
+
+
 def test_an_unknown_part_is_refused(case, tmp_path):
     with pytest.raises(AeroVizError, match="no 'wings' to leave out"):
         train(case, tmp_path, 1, without="wings")
@@ -247,3 +279,19 @@ def test_the_loss_is_least_at_the_mean_and_the_quantiles_of_a_skewed_truth():
     best = torch.tensor([20, 0.6, 15, 48.6]).reshape(1, 1, 1, 4, 1)
     for change in torch.cat([torch.eye(4), -torch.eye(4)]):
         assert loss(best + change[:, None], batch) > loss(best, batch)
+
+
+SHIPPED = {
+    "drift-taiwan": ("taiwan", "2019-11-01..2019-11-10", True),
+    "drift-taiwan-cams": ("taiwan", "2019-11-01..2019-11-10", False),
+    "drift-bth": ("bth-2025", "2025-01-20..2025-01-25", False),
+}
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_checkpoint_beats_persistence_on_real_air(real_data, tmp_path, name):
+    case, period, is_hindcast = SHIPPED[name]
+    table = aeroviz.verify(case, period=period, models=[name], workspace=tmp_path)
+    scores = table.set_index("model")
+    assert scores.loc[name, "rmse"] < scores.loc["persistence", "rmse"]
+    assert scores.loc[name, "hindcast"] == is_hindcast

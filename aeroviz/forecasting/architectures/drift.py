@@ -38,6 +38,7 @@ _WITH_WEATHER = {"members": 2, "channels": 40, "dropout": 0.05, "tilting": 0.0, 
 _WITH_A_REFERENCE = {"members": 4, "channels": 24, "dropout": 0.1, "tilting": 0.1, "steps": 200}
 _WITH_PM_ALONE = {"members": 8, "channels": 12, "dropout": 0.15, "tilting": 0.25, "steps": 200}
 _CLEANEST_CLIMATE = 0.1
+_LEAST_OF_A_MONTH = 10 * DAY
 
 
 class DriftSettings(Record):
@@ -54,7 +55,7 @@ class DriftSettings(Record):
     rescaling: float = pydantic.Field(0.2, ge=0, le=2)  # deviation of the log of a random factor
     tilting: float | None = pydantic.Field(None, ge=0, le=2)  # the same, for the older days alone
     outages: float = pydantic.Field(0.05, ge=0, le=0.5)  # mean share of the places silenced
-    widen: float = pydantic.Field(1.1, gt=0, le=4)  # stretches the quantiles about the median
+    widen: float | None = pydantic.Field(None, gt=0, le=4)  # stretches the quantiles
     keep_best: bool = True  # False keeps the last weights, whatever validation says
 
     @property
@@ -82,6 +83,7 @@ class DriftArchitecture(Architecture[DriftSettings]):
         size = _WITH_A_REFERENCE if settings.reference else _WITH_PM_ALONE
         size = _WITH_WEATHER if weather else size
         chosen = size | {
+            "widen": 1.0 if size is _WITH_A_REFERENCE else 1.1,
             "seasonal": length >= _DAYS_TO_LEARN_SEASONS * DAY,
             "steps": min(max(steps, size["steps"]), _MOST_STEPS),
         }
@@ -110,6 +112,7 @@ class DriftArchitecture(Architecture[DriftSettings]):
             **self._at_places(design),
             # Read for its gaps alone: there is no forecast from a start without observations.
             species: Field(variable=species, grid=grid, hours=(0,)),
+            "year": inputs.LastYear(variable=species, places=places),
             "detail": inputs.Detail(variable=species, places=places, hours=(0,)),
             **{name: Field(variable=name, grid=grid, hours=hours) for name in _weather(design)},
         }
@@ -150,12 +153,18 @@ class DriftArchitecture(Architecture[DriftSettings]):
     def constants(self, design: Design, case: "Case", training: Period) -> dict[str, np.ndarray]:
         step = design.step * HOUR
         times = pd.date_range(training.start.ceil(step), training.end, freq=step, unit="ns")
-        observed = self.targets(design)["truth"].read(case, times[training.holds(times)], None)
+        times = times[training.holds(times)]
+        observed = self.targets(design)["truth"].read(case, times, None)
         if not np.isfinite(observed).any():
             raise AeroVizError(f"{case.name}: no {describe(design.species)} to train on")
         climate = mean_of_present(observed, 0)
-        climate = np.nan_to_num(climate, nan=np.nanmean(climate))
-        return {"climate": np.maximum(climate, _CLEANEST_CLIMATE)}
+        climate = np.maximum(np.nan_to_num(climate, nan=np.nanmean(climate)), _CLEANEST_CLIMATE)
+        relative = pd.Series(mean_of_present(observed / climate, 1))
+        months = relative.groupby((12 * inputs.share_of(inputs.YEAR, times)).astype(int))
+        enough = months.count() * step >= _LEAST_OF_A_MONTH
+        # Each month's level over the whole period's; 0 for those that it hardly holds.
+        seasons = months.mean()[enough].reindex(range(12), fill_value=0)
+        return {"climate": climate, "seasons": seasons.to_numpy(np.float32)}
 
     def network(self, design: Design) -> "nn.Module":
         from aeroviz.nets.drift import Drift
@@ -167,6 +176,7 @@ class DriftArchitecture(Architecture[DriftSettings]):
             step=design.step,
             past=len(_hours(design)) - len(design.leads),
             leads=len(design.leads),
+            year_hours=inputs.LastYear.hours,
             weather={name: design.scaling[name] for name in _weather(design)},
             guided=bool(settings.reference),
             seasonal=bool(settings.seasonal),
@@ -181,7 +191,7 @@ class DriftArchitecture(Architecture[DriftSettings]):
             members=settings.members or 1,
             channels=settings.channels or 2,
             dropout=settings.dropout or 0,
-            widen=settings.widen,
+            widen=settings.widen or 1,
         )
 
     def objective(self, design: Design, case: "Case") -> "Objective":

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.cases.periods import DAY, HOUR
+from aeroviz.core.files import digest
 from aeroviz.forecasting.architectures.drift_places import Places
 from aeroviz.forecasting.baselines import RECENT_DAYS, mean_of_present
 from aeroviz.forecasting.streams import Field, Stream, Target, Variation, describe
@@ -18,12 +19,19 @@ if TYPE_CHECKING:
 
 RECENT_HOURS = 24 * RECENT_DAYS
 _FRAMES_AT_ONCE = 256
-_YEAR = pd.Timedelta(days=365.25)
+YEAR = pd.Timedelta(days=365.25)
 # Added to both sides of a ratio of concentrations, which is otherwise noise in clean air.
 _DETAIL_FLOOR = 5.0
 _LEAST_HOURS_FOR_A_LEVEL = 48
 # A run may still serve a start this long after it arrived.
 _LONGEST_WAIT = 2 * DAY
+# Over Taiwan in 2018, successive CAMS runs never differed by more than a factor of 1.3.
+_SMALLEST_UPGRADE = 1.5
+_FEWEST_RUNS_TO_SEE_AN_UPGRADE = 3
+
+
+def share_of(cycle: pd.Timedelta, times: pd.DatetimeIndex) -> np.ndarray:
+    return np.asarray((times - pd.Timestamp("2000-01-01")) / cycle % 1)
 
 
 def _in_pieces(
@@ -60,6 +68,20 @@ class History(Stream):
 
     def varies(self, case: "Case") -> Variation:
         return "start" if case.depends_on_start(self.variable) else "time"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LastYear(History):
+    """(hour, place): a sample of the year before the start, at each hour of the day in turn."""
+
+    hours: tuple[int, ...] = tuple(range(-27 * 324, 0, 27))
+
+    def fingerprint(self, case: "Case", start: pd.Timestamp) -> object:
+        times = start + pd.to_timedelta(self.hours, unit="h")
+        if case.truth == "grid":
+            return case.fingerprint([self.variable], times[0], start)
+        # Far less to hash than every hour of the year.
+        return digest(self.read(case, times, start).tobytes())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,8 +145,7 @@ class Clock(Stream):
     keeps_gaps: bool = True
 
     def read(self, case: "Case", times: pd.DatetimeIndex, start: pd.Timestamp | None) -> np.ndarray:
-        elapsed = times - pd.Timestamp("2000-01-01")
-        return np.column_stack([elapsed / cycle % 1 for cycle in (DAY, _YEAR)]).astype(np.float32)
+        return np.column_stack([share_of(cycle, times) for cycle in (DAY, YEAR)]).astype(np.float32)
 
     def fingerprint(self, case: "Case", start: pd.Timestamp) -> object:
         return None
@@ -160,16 +181,18 @@ class Guidance(Stream):
         if reference.continuous:
             return self._at_places(case, start, valid)
         step, runs = self.step * HOUR, reference.runs
-        values = np.full((len(valid), len(self.places)), np.nan, dtype=np.float32)
         first, stop = runs.searchsorted([valid[0] - DAY, start - reference.delay], side="right")
-        for run in runs[first:stop]:
+        each = np.full((stop - first, len(valid), len(self.places)), np.nan, dtype=np.float32)
+        for values, run in zip(each, runs[first:stop], strict=True):
             first_time = run + (start - run) % step
             own = _run_at_places(self, case, run, first_time)
             rows = (first_time - valid[0]) // step + np.arange(len(own))
             inside = (rows >= 0) & (rows < len(valid))
-            rows, own = rows[inside], own[inside]
-            values[rows] = np.where(np.isfinite(own), own, values[rows])
-        return values
+            values[rows[inside]] = own[inside]
+        stitched = np.full(each.shape[1:], np.nan, dtype=np.float32)
+        for values in _at_the_newest_level(each):
+            np.copyto(stitched, values, where=np.isfinite(values))
+        return stitched
 
     def _at_places(self, case: "Case", run: pd.Timestamp, valid: np.ndarray) -> np.ndarray:
         reference = case.references[self.reference]
@@ -192,6 +215,24 @@ class Guidance(Stream):
 
     def hindsight(self, case: "Case") -> bool | None:
         return case.references[self.reference].hindcast
+
+
+def _at_the_newest_level(runs: np.ndarray) -> np.ndarray:
+    """(run, hour, place) with the runs before an upgrade scaled to the level of those after it.
+
+    An upgrade shows as a run that differs from the one before, over the hours that they share, far
+    more than usual. The usual ratio need not be 1: a model may start each run from clean air.
+    """
+    shared = np.isfinite(runs[1:] + runs[:-1])
+    newer, older = (part.sum(axis=(1, 2), where=shared) for part in (runs[1:], runs[:-1]))
+    compared = (newer > 0) & (older > 0)
+    if compared.sum() < _FEWEST_RUNS_TO_SEE_AN_UPGRADE:
+        return runs
+    ratios = np.log(newer[compared] / older[compared])
+    jumps = np.zeros(len(runs), dtype=np.float32)
+    jumps[:-1][compared] = ratios - np.median(ratios)
+    jumps[np.abs(jumps) < np.log(_SMALLEST_UPGRADE)] = 0
+    return runs * np.exp(jumps[::-1].cumsum()[::-1])[:, None, None]
 
 
 @lru_cache(maxsize=512)
