@@ -38,10 +38,17 @@ def model_colours(catalog: Catalog) -> dict[str, str]:
 
 
 def _arrival(forecaster: Forecaster) -> int:
-    if not isinstance(forecaster, TrainedForecaster):
+    if not isinstance(forecaster, TrainedForecaster) or _ships_with_its_case(forecaster):
         return 0
     # Unlike the time of modification, this is new for a file that was copied or moved here.
     return forecaster.checkpoint.path.stat().st_ctime_ns
+
+
+def _ships_with_its_case(model: TrainedForecaster) -> bool:
+    """As `drift-taiwan` does. An installer writes it and its variants in any order."""
+    architecture, _, region = model.card.name.partition("-")
+    named_after_it = bool(region) and model.case.name.startswith(region)
+    return bool(model.case.example) and architecture == _kind(model) and named_after_it
 
 
 def _kind(forecaster: Forecaster) -> str:

@@ -4,6 +4,8 @@ from itertools import combinations
 import numpy as np
 from matplotlib.colors import to_rgb
 
+import aeroviz
+from aeroviz.core.workspace import BUNDLED
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.plots.model_colours import colours_by_kind, model_colours
 from tests.support.models import PERIODS, train_tiny
@@ -36,3 +38,13 @@ def test_the_models_that_a_case_opens_with_are_far_apart_in_colour():
     for one, other in combinations(defaults, 2):
         apart = np.linalg.norm(np.subtract(to_rgb(colours[one]), to_rgb(colours[other])))
         assert apart > 0.25, (one, other)
+
+
+def test_an_examples_own_checkpoint_has_its_colour_though_a_variant_was_installed_first(tmp_path):
+    (tmp_path / "models").mkdir()
+    for name in ("ppn-demo-bth-variant", "ppn-demo-bth"):
+        shutil.copy(
+            BUNDLED / "models/ppn-demo-bth.safetensors", tmp_path / f"models/{name}.safetensors"
+        )
+    colours = model_colours(Catalog(aeroviz.open_case("demo-bth"), tmp_path))
+    assert colours["ppn-demo-bth"] == colours_by_kind({"any": "ppn"})["any"]
