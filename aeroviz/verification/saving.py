@@ -104,24 +104,29 @@ def _bare(pairs: Pairs) -> Pairs:
 
 
 def _pair_rows(comparison: Comparison, query: Query) -> Iterator[pd.DataFrame]:
-    layout, places = query.table.layout, _places(comparison, query)
+    layout, models = query.table.layout, query.table.models
+    # Texts are taken from short tables: making each anew would be most of the work.
+    places = pd.DataFrame(_places(comparison, query))
+    facts = labelled(comparison, pd.DataFrame({"model": models})).set_axis(models)
+    facts = facts.astype({"hindcast": "str", "simulated": bool})
     for pairs in comparison.each_chunk(query, _bare):
         starts, valid = layout.starts[pairs.chunk], layout.valid[pairs.chunk]
         for name, observed in pairs.observed.items():
             counted = np.flatnonzero(np.isfinite(observed))
             for flat in np.array_split(counted, len(counted) // _ROWS_AT_A_TIME + 1):
                 start, lead, place = cell = np.unravel_index(flat, observed.shape)
+                own = facts.take(np.full(len(flat), models.index(name)))
                 columns = {
-                    "model": pd.array(np.full(len(flat), name), dtype="str"),
+                    "model": own["model"].array,
                     "start": starts[start].tz_localize("UTC"),
                     "lead": layout.leads[lead],
                     "time": pd.DatetimeIndex(valid[start, lead], tz="UTC"),
-                    **{label: values[place] for label, values in places.items()},
+                    **{label: values.array.take(place) for label, values in places.items()},
                     "forecast": pairs.forecasts[name][cell],
                     "observed": observed[cell],
+                    **{label: own[label].array for label in _FACTS},
                 }
-                frame = labelled(comparison, pd.DataFrame(columns))
-                yield frame.astype({"hindcast": "str", "simulated": bool})
+                yield pd.DataFrame(columns)
 
 
 def _pair_arrays(comparison: Comparison, query: Query) -> Iterator[xr.Dataset]:
