@@ -128,7 +128,7 @@ class Drift(nn.Module):
     """
 
     smooth_map: Tensor
-    exact_map: Tensor
+    bent_map: Tensor
     corners: Tensor
     corner_weights: Tensor
 
@@ -147,7 +147,7 @@ class Drift(nn.Module):
     ) -> None:
         super().__init__()
         self.layout, self.widen, self.middle = layout, widen, len(quantiles) // 2
-        names = ("smooth_map", "exact_map", "corners", "corner_weights")
+        names = ("smooth_map", "bent_map", "corners", "corner_weights")
         for name, array in zip(names, (*maps, *sampler), strict=True):
             self.register_buffer(name, torch.from_numpy(array), persistent=False)
         position, distance = map(torch.from_numpy, _in_spacings(km))
@@ -193,7 +193,7 @@ class Drift(nn.Module):
         hours = self.layout.step * torch.arange(1, self.layout.leads + 1, device=values.device)
         fresh = (-hours / _DETAIL_HOURS).exp()[:, None, None, None]
         last, recent = detail.nan_to_num(1).log().chunk(2, 2)
-        mean = torch.tensordot(values[:, :, :1], self.exact_map, 1).clamp(min=0)
+        mean = torch.tensordot(values[:, :, :1], self.bent_map, 1).clamp(min=0)
         lasting = _LASTING_OF_THE_LAST * last + _LASTING_OF_THE_RECENT * recent
         mean = mean * torch.lerp(lasting, last, fresh).exp()
         # Weights that are all positive keep the quantiles in order.

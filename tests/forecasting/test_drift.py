@@ -263,13 +263,14 @@ def test_an_unknown_part_is_refused(case, tmp_path):
         train(case, tmp_path, 1, without="wings")
 
 
-def test_the_map_passes_through_places_that_inverse_distance_blurs():
+def test_the_map_undoes_most_of_the_blur_of_inverse_distance():
     grid = Grid.from_bounds(south=30, north=32, west=110, east=112, shape=(10, 10))
     places = Places(((110.6, 30.6), (110.85, 30.65), (111.6, 31.4)), grid)
     values = np.array([20, 80, 50], dtype=np.float32)
-    smooth, exact = (np.tensordot(values, weights, 1) for weights in places.map_weights())
-    assert np.abs(places.sample(grid, smooth) - values).max() > 10
-    np.testing.assert_allclose(places.sample(grid, exact), values, atol=1)
+    smooth, bent = (np.tensordot(values, weights, 1) for weights in places.map_weights())
+    blurred, left = (np.abs(places.sample(grid, each) - values).max() for each in (smooth, bent))
+    assert blurred > 10
+    assert left < blurred / 2
 
 
 def test_the_loss_is_least_at_the_mean_and_the_quantiles_of_a_skewed_truth():

@@ -164,7 +164,7 @@ class DriftArchitecture(Architecture[DriftSettings]):
         enough = months.count() * step >= _LEAST_OF_A_MONTH
         # Each month's level over the whole period's; 0 for those that it hardly holds.
         seasons = months.mean()[enough].reindex(range(12), fill_value=0)
-        return {"climate": climate, "seasons": seasons.to_numpy(np.float32)}
+        return {"climate": climate, "seasons": np.array(seasons, dtype=np.float32)}
 
     def network(self, design: Design) -> "nn.Module":
         from aeroviz.nets.drift import Drift

@@ -17,7 +17,7 @@ MOST_CELLS_TIMES_PLACES = 64_000_000
 # Stations within about this distance of a place count alike in its mean.
 _SOFTENING_KM = 10.0
 # Keeps the map from overshooting to tell apart two stations that share a cell.
-_STIFFNESS = 0.01
+_STIFFNESS = 0.2
 _CLUSTERING_ROUNDS = 8
 
 
@@ -97,10 +97,10 @@ class Places:
         return _interpolator(self)(values)
 
     def map_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """Two (place, y, x): inverse distance, and the same bent to pass through the places.
+        """Two (place, y, x): inverse distance, and the same bent towards the places' own values.
 
         Read bilinearly, an inverse-distance map blurs each station with its neighbours. The
-        smallest change to the cells around them that undoes this is a small linear solve.
+        smallest change to the cells around them that undoes most of this is a small linear solve.
         """
         identity = np.eye(len(self), dtype=np.float32)
         smooth = self.interpolate(identity)
