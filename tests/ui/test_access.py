@@ -170,7 +170,7 @@ def test_a_login_leads_to_the_view_that_was_asked_for(team, open_window):
 def test_panel_serve_shows_other_computers_nothing_without_a_login(
     monkeypatch, client, user, shown
 ):
-    context = SimpleNamespace(request=SimpleNamespace(remote_ip=client))
+    context = SimpleNamespace(request=SimpleNamespace(remote_ip=client, arguments={}))
     monkeypatch.setattr(app, "open_page", lambda library: "the app")
     monkeypatch.setattr(Document, "session_context", context)
     monkeypatch.setattr(type(pn.state), "user", user)
