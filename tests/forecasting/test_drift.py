@@ -283,16 +283,16 @@ def test_the_loss_is_least_at_the_mean_and_the_quantiles_of_a_skewed_truth():
 
 
 SHIPPED = {
-    "drift-taiwan": ("taiwan", "2019-11-01..2019-11-10", True),
-    "drift-taiwan-cams": ("taiwan", "2019-11-01..2019-11-10", False),
-    "drift-bth": ("bth-2025", "2025-01-20..2025-01-25", False),
+    "drift-taiwan": ("taiwan", "2019-11-01..2019-11-10", "yes"),
+    "drift-taiwan-cams": ("taiwan", "2019-11-01..2019-11-10", "no"),
+    "drift-bth": ("bth-2025", "2025-01-20..2025-01-25", "no"),
 }
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_checkpoint_beats_persistence_on_real_air(real_data, tmp_path, name):
-    case, period, is_hindcast = SHIPPED[name]
+    case, period, label = SHIPPED[name]
     table = aeroviz.verify(case, period=period, models=[name], workspace=tmp_path)
     scores = table.set_index("model")
     assert scores.loc[name, "rmse"] < scores.loc["persistence", "rmse"]
-    assert scores.loc[name, "hindcast"] == is_hindcast
+    assert scores.loc[name, "hindcast"] == label
