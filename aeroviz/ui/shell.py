@@ -17,6 +17,16 @@ from aeroviz.ui.view import View, view_classes
 from aeroviz.ui.widgets import Markup, tab_strip
 
 _FILL = {"min-height": "0", "min-width": "0"}
+# Both name every property, since the browser keeps one that is merely left out.
+_IN_FRONT = _FILL | {
+    "position": "relative", "inset": "auto", "z-index": "auto", "opacity": "1",
+    "content-visibility": "visible",
+}  # fmt: skip
+# Unlike `visible`, this keeps a view's size and styles, so nothing is laid out anew on return.
+_PUT_AWAY = _FILL | {
+    "position": "absolute", "inset": "0", "z-index": "-1", "opacity": "0",
+    "content-visibility": "hidden",
+}  # fmt: skip
 _WHOLE = {"height": "100vh", "min-height": "560px", "flex": "none"}
 
 
@@ -125,7 +135,7 @@ class Shell(pn.viewable.Viewer):
             self._frames[chosen.key] = self._frame(view)
             self._stage.append(self._frames[chosen.key])
         for key, view in self.views.items():
-            self._frames[key].visible = type(view) is chosen
+            self._frames[key].styles = _IN_FRONT if type(view) is chosen else _PUT_AWAY
             if type(view) is chosen:
                 view.activate()
             else:
@@ -147,4 +157,4 @@ class Shell(pn.viewable.Viewer):
             margin=(6, 0) if tools else (2, 0),
             styles={"gap": "4px 18px", "flex": "none", "flex-wrap": "wrap"},
         )
-        return pn.Column(toolbar, view, sizing_mode="stretch_both", margin=0, styles=_FILL)
+        return pn.Column(toolbar, view, sizing_mode="stretch_both", margin=0, styles=_IN_FRONT)
