@@ -52,10 +52,21 @@ def _fusible(gate: Tensor) -> bool:
     return gate.is_cuda and gate.dtype == torch.float16
 
 
+def _forecasting_on_cpu(gate: Tensor) -> bool:
+    return gate.device.type == "cpu" and not torch.is_grad_enabled()
+
+
+def _fresh_tanh(values: Tensor) -> Tensor:
+    """Through the sigmoid, which PyTorch computes several times faster on a CPU."""
+    return (2 * values).sigmoid_().mul_(2).sub_(1)
+
+
 def remember(admit: Tensor, keep: Tensor, candidate: Tensor, memory: Tensor) -> Tensor:
     """The next memory, from the input gate, the forget gate (biased by 1) and the candidate."""
     if _fusible(admit):
         return _Fused.apply("remember", admit, keep, candidate, memory.to(admit.dtype))
+    if _forecasting_on_cpu(admit):
+        return _fresh_tanh(candidate).mul_(admit.sigmoid()).addcmul_((keep + 1).sigmoid_(), memory)
     return torch.addcmul((keep + 1).sigmoid() * memory, admit.sigmoid(), candidate.tanh())
 
 
@@ -63,4 +74,6 @@ def reveal(gate: Tensor, peephole: Tensor, memory: Tensor) -> Tensor:
     """The hidden state, from the two terms of the output gate."""
     if _fusible(gate):
         return _Fused.apply("reveal", gate, peephole, memory)
+    if _forecasting_on_cpu(gate):
+        return _fresh_tanh(memory).mul_((gate + peephole).sigmoid_())
     return (gate + peephole).sigmoid() * memory.tanh()
