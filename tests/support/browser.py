@@ -77,12 +77,16 @@ class Visit:
         return self.settle()
 
     def settle(self):
-        """Waits until the server has had no work for this window for a moment."""
+        """Waits until the server has had no work for this window for a moment, and its maps show."""
         self.page.evaluate("window.lastBusy = performance.now()")
         self.page.wait_for_function("""() => {
             if (document.documentElement.dataset.busy !== "false") lastBusy = performance.now()
             return performance.now() - window.lastBusy > 500
         }""")
+        # A map arrives with one blank pixel, which the browser fills in once it has laid it out.
+        self.page.wait_for_function(f"""() => ({_MODELS_NAMED})("map").every(map =>
+            map.renderers.every(layer =>
+                layer.name !== "field" || layer.data_source.data.image[0].length > 1))""")
         return self
 
     @property
