@@ -30,7 +30,11 @@ class Server:
             self.port = probe.getsockname()[1]
         command = [sys.executable, "-m", "benchmarks.watched_server", workspace, self.port]
         self.process = subprocess.Popen(
-            list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            list(map(str, command)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,  # Linux then schedules it apart from the browsers.
         )
         self.said: list[dict[str, Any]] = []
         threading.Thread(target=self._listen, daemon=True).start()
