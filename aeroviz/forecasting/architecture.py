@@ -40,6 +40,7 @@ class Architecture(ABC, Generic[SomeRecord]):
     name: str
     summary: str
     settings_type: type[SomeRecord]
+    interpolates = False  # True: it forecasts at places, and draws its maps from them
     accelerated = True  # False: it runs on the CPU whatever the machine has
 
     @abstractmethod

@@ -64,6 +64,7 @@ class TrainedForecaster(Forecaster):
             seen=made.seen,
             hindcast=is_hindcast(self.streams.values(), case),
             simulated=made.simulated,
+            interpolated=architecture.interpolates and case.truth == "stations",
             credit=made.credit,
             notes=made.notes,
         )

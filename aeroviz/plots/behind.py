@@ -39,7 +39,7 @@ def advantage_element(cases: pd.DataFrame, timezone: str) -> hv.Overlay:
         xlabel=time_axis_label(starts, timezone, "Start"),
         ylabel=f"RMSE saved ({CONCENTRATION_UNIT})",
         padding=(0.02, 0.06),
-        finish=lambda figure: figure.xaxis.ticker.update(desired_num_ticks=4),
+        date_ticks=3,
         bokeh={"min_height": 130},
         matplotlib={"aspect": 2.8},
     )

@@ -24,6 +24,7 @@ from aeroviz.verification.scores import SCORES
 from aeroviz.verification.tables import PERSISTENCE, lead_span
 
 TITLES = {"bias": "Mean bias", "rmse": "RMSE", "r": "Correlation"}
+_MOST_ROWS_ON_SCREEN = 3
 
 
 def bias_figure(scene: Scene, comparison: Comparison, scores: Sequence[str] = MAPPED) -> Figure:
@@ -44,7 +45,8 @@ def bias_figure(scene: Scene, comparison: Comparison, scores: Sequence[str] = MA
     order = [(name, score) for name in models for score in scores]
     across = len(scores) if len(scores) > 1 else best_columns(count, aspect)
     # Tall maps stand in one row, each score's under its own colour bar.
-    if len(scores) > 1 and map_height(1, count, aspect) > map_height(2, across, aspect):
+    stacked = map_height(min(len(models), _MOST_ROWS_ON_SCREEN), across, aspect)
+    if len(scores) > 1 and map_height(1, count, aspect) > stacked:
         order, across = [(name, score) for score in scores for name in models], count
 
     def panel(name: str, score: str) -> MapPanel:

@@ -28,14 +28,14 @@ class Header(pn.viewable.Viewer):
         super().__init__()
         self.session, self.state = session, session.state
         self._device = ""
-        self._case = pmui.Select(label="Case", width=150, **COMPACT)
+        self._case = pmui.Select(label="Case", width=128, **COMPACT)
         self._case.param.watch(self._choose_case, "value")
         self._dates = pmui.TextInput(
             label="Local dates, then Enter", width=200, visible=False, **COMPACT
         )
         self._dates.param.watch(self._choose_dates, "enter_pressed")
-        self._period = pmui.Select(label="Period", width=204, **COMPACT)
-        species = pmui.Select(label="Species", width=100, **COMPACT)
+        self._period = pmui.Select(label="Period", width=196, **COMPACT)
+        species = pmui.Select(label="Species", width=94, **COMPACT)
         self._models = pmui.MultiChoice(
             label="Models", sizing_mode="stretch_width", min_width=200, delete_button=True,
             margin=0, align="center", visual_size="small",

@@ -67,6 +67,7 @@ class DriftArchitecture(Architecture[DriftSettings]):
     name = "drift"
     summary = "Drift, a small ensemble that moves anomalies between places and gives quantiles"
     settings_type = DriftSettings
+    interpolates = True
 
     def plan(self, case: "Case", species: str, settings: DriftSettings) -> Design:
         if case.step > _LONGEST_STEP:
