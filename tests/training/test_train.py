@@ -52,8 +52,8 @@ def test_a_model_learns_that_the_wind_brings_the_haze(tmp_path, name, steps):
     table["u10"] = table.groupby("time")["u10"].transform("first")
     table["pm25"] = 50 + 4 * table["u10"]
     case = make_case(tmp_path, table, rest=PERIODS, horizon="6h")
-    settings = {"channels": 24, "history": 1} if name == "ppn" else {}
-    curve = train_tiny(case, name, steps=steps, settings=settings).curve
+    quick_ppn = {"settings": {"channels": 24, "history": 1}, "learning_rate": 3e-3}
+    curve = train_tiny(case, name, steps=steps, **quick_ppn if name == "ppn" else {}).curve
     assert curve["validation_rmse"].min() < 0.5 * table["pm25"].std()
 
 
