@@ -5,8 +5,12 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import quote, urlencode
 
+# Not left to a worker thread: this import needs Bokeh's checks off, and the page's thread may turn
+# them on again at any moment.
+import holoviews.plotting.bokeh  # noqa: F401
 import jinja2
 import panel as pn
+from panel.io.resources import LOCAL_DIST
 
 from aeroviz.core.workspace import Workspace
 from aeroviz.plots import theme
@@ -32,6 +36,9 @@ def open_page(library: Library) -> Any:
     if document is not None:
         document.template = _PAGE
         document.template_variables.update(
+            # Panel sets this only for the page, so a session that its websocket had to make anew
+            # would take its stylesheets from a CDN.
+            dist_url=f"{pn.state.rel_path}/{LOCAL_DIST}" if pn.state.rel_path else LOCAL_DIST,
             shade=session.state.theme,
             light=theme.LIGHT.css,
             dark=theme.DARK.css,

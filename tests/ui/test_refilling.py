@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -61,3 +64,8 @@ def test_another_city_keeps_the_charts_and_other_leads_or_shades_draw_them_anew(
     before = plots()
     shell.state.theme = "dark"
     assert not set(plots()) & set(before)
+
+
+def test_bokehs_plotting_is_loaded_before_any_thread_can_race_for_it():
+    check = "import sys, aeroviz.ui.app; sys.exit('bokeh.plotting' not in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
