@@ -20,7 +20,7 @@ from tests.support.browser import wait_for_port
 
 MOST_LATE_GROWTH = 0.05  # of memory, from the fourth fifth of the run to the last
 LONGEST_SILENCE_SECONDS = 10
-_SECONDS_FOR_PAGES_TO_EXPIRE = 90
+_SECONDS_FOR_PAGES_TO_EXPIRE = 150
 _PAGES_THAT_PANEL_KEEPS = 1  # A timer for the whole process holds the page that started it.
 
 

@@ -75,6 +75,8 @@ def start_server(
             # They would be copied into the page, the login's cookie among them.
             include_cookies=[],
             include_headers=[],
+            # A browser on a slow link can take longer to connect than the usual 15 s.
+            unused_session_lifetime_milliseconds=60_000,
             title="AeroViz",
             show=browser and not access.named,
             verbose=False,
