@@ -53,12 +53,13 @@ def recurrent(small: bool) -> Result:
 
 @cache
 def _peak_flops() -> float:
-    """The best rate of a large float32 matrix product, by either of the two libraries at hand."""
-    size = 2048
-    array = np.ones((size, size), np.float32)
-    tensor = torch.from_numpy(array)
-    products = (partial(np.matmul, array, array), partial(torch.mm, tensor, tensor))
-    return 2 * size**3 / min(timed(product)[0] for product in products for _ in range(5))
+    """The best rate of one large float32 convolution. Matrix products reach less on AMD's cores."""
+    fields, weights = (
+        torch.ones(shape).to(memory_format=torch.channels_last)
+        for shape in ((1, 256, 98, 98), (256, 256, 3, 3))
+    )
+    convolve = partial(nn.functional.conv2d, fields, weights)
+    return 2 * weights.numel() * 96**2 / min(timed(convolve)[0] for _ in range(40))
 
 
 def _beside_compiled(
