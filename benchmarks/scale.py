@@ -106,7 +106,8 @@ def _measured(work: Callable[[], Any]) -> dict[str, Any]:
 
 def _run_command(words: list[str], workspace: Path) -> None:
     command = [sys.executable, "-m", "aeroviz", *words, "--workspace", str(workspace)]
-    ended = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+    alone = os.environ | {"AEROVIZ_DOWNLOADS": str(workspace)}  # without the downloaded examples
+    ended = subprocess.run(command, env=alone, capture_output=True, check=False)
     if ended.returncode:
         raise RuntimeError(ended.stderr.decode(errors="replace").strip())
 
