@@ -77,7 +77,7 @@ class Visit:
         return self.settle()
 
     def settle(self):
-        """Waits until the server has had no work for this window for a moment, and its maps show."""
+        """Waits until the server has been idle for this window a moment, and its maps show."""
         self.page.evaluate("window.lastBusy = performance.now()")
         self.page.wait_for_function("""() => {
             if (document.documentElement.dataset.busy !== "false") lastBusy = performance.now()
