@@ -16,6 +16,7 @@ from aeroviz.core.workspace import Workspace
 from aeroviz.plots import theme
 from aeroviz.ui.access import is_loopback
 from aeroviz.ui.header import LOGO
+from aeroviz.ui.outbox import mend_outbox
 from aeroviz.ui.resolve import Library
 from aeroviz.ui.session import Session
 from aeroviz.ui.shell import Shell
@@ -34,6 +35,7 @@ def open_page(library: Library) -> Any:
     session = Session(library, urlencode(asked))
     document = pn.state.curdoc
     if document is not None:
+        mend_outbox()
         document.template = _PAGE
         document.template_variables.update(
             # Panel sets this only for the page, so a session that its websocket had to make anew

@@ -1,13 +1,18 @@
 """Faults that only a busy server shows."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 from bokeh.core.properties import validate
 from bokeh.core.serialization import Serializer
 from bokeh.document import Document
 from bokeh.models import ImportedStyleSheet, Scatter
+from panel.io import document as panel_document
 from panel.io.state import set_curdoc
 
 from aeroviz.core.workspace import Workspace
 from aeroviz.ui.app import open_page
+from aeroviz.ui.outbox import mend_outbox
 from aeroviz.ui.resolve import Library
 from tests.support.small_case import make_case
 
@@ -26,3 +31,17 @@ def test_a_session_made_without_its_page_asks_no_other_host(tmp_path):
     urls = [sheet.url for sheet in root.select({"type": ImportedStyleSheet})]
     assert urls
     assert not [url for url in urls if "//" in url]
+
+
+def test_a_message_that_joins_the_queue_as_its_sender_finishes_is_sent(monkeypatch):
+    class Connection:
+        _socket = None
+
+    sent, document = [], Document()
+    monkeypatch.setattr(panel_document, "dispatch_django", lambda _, msg: sent.append(msg) or [])
+    panel_document._WRITE_MSGS[document] = {Connection(): ["the last update"]}
+    mend_outbox()
+    # In a thread of its own, as Playwright may have an event loop running in this one.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(asyncio.run, panel_document._dispatch_msgs(document)).result()
+    assert sent == ["the last update"]
