@@ -1,6 +1,6 @@
 """Inverse-distance interpolation from stations to a grid."""
 
-from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from aeroviz.core.grid import EARTH_RADIUS_KM, Grid
 NEIGHBOURS = 32
 # Keeps the weight finite for a station on a cell centre.
 _SOFTENING_KM = 0.5
+# The cells of a tile share most of their stations, so one small dense product serves them all.
+_TILE = 24
 
 
 def _on_sphere(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
@@ -21,22 +23,21 @@ class InverseDistance:
     """Weights 1/d² over each cell's nearest stations, shared out among those that reported."""
 
     def __init__(self, lon: np.ndarray, lat: np.ndarray, grid: Grid) -> None:
-        from scipy.sparse import csr_array
         from scipy.spatial import KDTree
 
-        count = min(NEIGHBOURS, len(lon))
-        tree = KDTree(_on_sphere(lon, lat))
-        self._km, nearest = tree.query(_on_sphere(*grid.lonlat), k=range(1, count + 1))
-        weights = (1 / (self._km**2 + _SOFTENING_KM**2)).astype(np.float32)
-        row_starts = np.arange(len(nearest) + 1) * count
-        self._weights = csr_array(
-            (weights.ravel(), nearest.ravel(), row_starts), shape=(len(nearest), len(lon))
-        )
-        self._shape = grid.shape
-
-    @cached_property
-    def nearest_km(self) -> np.ndarray:
-        return self._km[:, 0].reshape(self._shape).astype(np.float32)
+        tree, ranks = KDTree(_on_sphere(lon, lat)), range(1, min(NEIGHBOURS, len(lon)) + 1)
+        cells = _on_sphere(*grid.lonlat).reshape(*grid.shape, 3)
+        self.nearest_km = np.empty(grid.shape, dtype=np.float32)
+        self._tiles = []
+        for top, left in product(*(range(0, side, _TILE) for side in grid.shape)):
+            box = np.s_[..., top : top + _TILE, left : left + _TILE]
+            km, nearest = tree.query(cells[*box, :], k=ranks)
+            self.nearest_km[box] = km[..., 0]
+            used = np.bincount(nearest.ravel()) > 0
+            weights = np.zeros((*km.shape[:2], used.sum()), dtype=np.float32)
+            columns = (used.cumsum() - 1)[nearest]
+            np.put_along_axis(weights, columns, 1 / (km**2 + _SOFTENING_KM**2), axis=-1)
+            self._tiles.append((box, np.flatnonzero(used), weights.reshape(-1, used.sum()).T))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """(..., station) to (..., y, x); NaN only where no station reported at all."""
@@ -45,18 +46,23 @@ class InverseDistance:
         firsts: dict[bytes, int] = {}
         alike = [firsts.setdefault(row.tobytes(), at) for at, row in enumerate(rows)]
         distinct, back = np.unique(np.array(alike, dtype=np.intp), return_inverse=True)
-        fields = self._spread(rows[distinct].T)
+        fields = self._spread(rows[distinct])
         fields = fields if len(distinct) == len(rows) else fields[back]
-        return fields.reshape(*values.shape[:-1], *self._shape)
+        return fields.reshape(*values.shape[:-1], *self.nearest_km.shape)
 
-    def _spread(self, by_station: np.ndarray) -> np.ndarray:
-        """(station, frame) to (frame, cell)."""
-        reported = np.isfinite(by_station).astype(np.float32)
-        filled = np.where(reported, by_station, 0).astype(np.float32)
-        reach = self._weights @ reported
+    def _spread(self, frames: np.ndarray) -> np.ndarray:
+        """(frame, station) to (frame, y, x)."""
+        reported = np.isfinite(frames)
+        filled = np.where(reported, frames, 0)
+        both = np.concatenate([filled, reported], dtype=np.float32)
+        fields = np.empty((len(frames), *self.nearest_km.shape), dtype=np.float32)
         with np.errstate(invalid="ignore"):
-            gridded = (self._weights @ filled) / reach
-            if not reach.all():
-                overall = filled.sum(axis=0) / reported.sum(axis=0)
-                gridded = np.where(reach > 0, gridded, overall)
-        return np.ascontiguousarray(gridded.T)
+            overall = filled.sum(axis=1, keepdims=True) / reported.sum(axis=1, keepdims=True)
+            for box, stations, weights in self._tiles:
+                sums = both[:, stations] @ weights
+                total, reach = sums[: len(frames)], sums[len(frames) :]
+                means = total / reach
+                if not reach.all():
+                    means = np.where(reach > 0, means, overall)
+                fields[box] = means.reshape(fields[box].shape)
+        return fields
