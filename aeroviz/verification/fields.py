@@ -1,6 +1,6 @@
 """Scores of whole fields: SSIM and the fractions skill score, weighted by area."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,87 +8,111 @@ import pandas as pd
 from aeroviz.core.errors import AeroVizError
 from aeroviz.verification.comparison import By, Comparison, NoPairs
 from aeroviz.verification.pairs import Pairs
-from aeroviz.verification.score_table import check_threshold, score_query, tidy
+from aeroviz.verification.score_table import check_threshold, scoring, tidy
 from aeroviz.verification.scores import ratio
 from aeroviz.verification.selection import ALL, Selection
-from aeroviz.verification.slices import ROW_SLICES, as_names, split
+from aeroviz.verification.slices import ROW_SLICES, Split, as_names, split
+from aeroviz.verification.sums import BLOCK
 
 SSIM_WINDOW = 7
 FSS_WINDOWS = (1, 3, 5, 9, 17)
 _LUMINANCE_FLOOR, _CONTRAST_FLOOR = 0.01**2, 0.03**2
 
 
-def window_means(field: np.ndarray, size: int) -> np.ndarray:
-    """The mean of every square window that lies wholly inside (..., y, x)."""
-    sums = np.zeros((*field.shape[:-2], field.shape[-2] + 1, field.shape[-1] + 1))
-    np.cumsum(field, axis=-1, dtype=np.float64, out=sums[..., 1:, 1:])
-    np.cumsum(sums, axis=-2, out=sums)
-    rows = sums[..., size:, :] - sums[..., :-size, :]
-    return (rows[..., size:] - rows[..., :-size]) / size**2
+def _run_sums(values: np.ndarray, length: int, stride: int) -> np.ndarray:
+    """The sum of each `length` values that lie `stride` apart on the last axis, by doubling."""
+    if length == 1:
+        return values
+    half, shift = _run_sums(values, length // 2, stride), length // 2 * stride
+    sums = half[..., :-shift] + half[..., shift:]
+    return sums[..., :-stride] + values[..., 2 * shift :] if length % 2 else sums
 
 
-def _at_centres(area: np.ndarray, size: int) -> np.ndarray:
-    rows, columns = area.shape[0] - size + 1, area.shape[1] - size + 1
-    return area[size // 2 :, size // 2 :][: max(rows, 0), : max(columns, 0)]
+class Windows:
+    """The square windows of a grid, each at the flat position of its first cell."""
+
+    def __init__(self, area: np.ndarray, size: int) -> None:
+        self.size, self._width = size, area.shape[1]
+        corners = np.arange(area.size - (size - 1) * (self._width + 1))
+        inside = corners % self._width <= self._width - size  # The others wrap round the edge.
+        centres = area.ravel()[corners + size // 2 * (self._width + 1)]
+        self.weights = (inside * centres).astype(np.float32)
+
+    def sums(self, fields: np.ndarray) -> np.ndarray:
+        """(..., cell) to (..., window)."""
+        return _run_sums(_run_sums(fields, self.size, 1), self.size, self._width)
 
 
-def ssim(forecast: np.ndarray, observed: np.ndarray, area: np.ndarray) -> float:
-    """Of two (y, x) fields scaled together to 0..1, over the 7 × 7 windows without a gap."""
-    present = np.isfinite(forecast + observed)
-    if not present.any():
-        return np.nan
-    (top, bottom), (left, right) = (np.flatnonzero(present.any(axis))[[0, -1]] for axis in (1, 0))
-    box = np.s_[top : bottom + 1, left : right + 1]
-    present, both = present[box], np.stack([forecast[box], observed[box]]).astype(np.float64)
-    if min(present.shape) < SSIM_WINDOW:
-        return np.nan
-    lowest, highest = both[:, present].min(), both[:, present].max()
-    f, o = np.where(present, (both - lowest) / (highest - lowest or 1), 0)
-    mean_f, mean_o, squares, product, whole = window_means(
-        np.stack([f, o, f * f + o * o, f * o, present]), SSIM_WINDOW
-    )
-    unbiased = SSIM_WINDOW**2 / (SSIM_WINDOW**2 - 1)
-    agreement, brightness = mean_f * mean_o, mean_f**2 + mean_o**2
-    luminance = (2 * agreement + _LUMINANCE_FLOOR) / (brightness + _LUMINANCE_FLOOR)
-    structure = (2 * unbiased * (product - agreement) + _CONTRAST_FLOOR) / (
-        unbiased * (squares - brightness) + _CONTRAST_FLOOR
-    )
-    weights = _at_centres(area[box], SSIM_WINDOW) * (whole == 1)
-    return float(ratio((luminance * structure * weights).sum(), weights.sum()))
+def ssim(forecast: np.ndarray, observed: np.ndarray, windows: Windows) -> np.ndarray:
+    """Of (field, cell), each pair scaled together to 0..1, over the windows without a gap."""
+    if not len(windows.weights):
+        return np.full(len(forecast), np.nan)
+    lowest = np.fmin.reduce(np.minimum(forecast, observed), axis=-1, keepdims=True)
+    span = np.fmax.reduce(np.maximum(forecast, observed), axis=-1, keepdims=True) - lowest
+    scale, count = 1 / np.where(span > 0, span, 1), windows.size**2
+    # In the pair's sum and difference, each factor of SSIM is (a − b + c) / (a + b + c).
+    both, apart = (forecast + observed - 2 * lowest) * scale, (forecast - observed) * scale
+    level, shift = (windows.sums(values) ** 2 / count for values in (both, apart))
+    spread, scatter = windows.sums(both * both) - level, windows.sums(apart * apart) - shift
+    level += 2 * count * _LUMINANCE_FLOOR
+    spread += 2 * (count - 1) * _CONTRAST_FLOOR
+    local = (level - shift) * (spread - scatter) / ((level + shift) * (spread + scatter))
+    whole = np.isfinite(local)
+    return ratio(np.where(whole, local, 0) @ windows.weights, whole @ windows.weights)
 
 
 def fraction_sums(
-    forecast: np.ndarray, observed: np.ndarray, area: np.ndarray, threshold: float, size: int
+    forecast: np.ndarray, observed: np.ndarray, threshold: float, each: Sequence[Windows]
 ) -> np.ndarray:
-    """Σ(f − o)² and Σ(f² + o²) of event fractions in (y, x); a gap is an event in neither."""
-    present = np.isfinite(forecast + observed)
-    f, o = window_means(np.stack([forecast > threshold, observed > threshold]) & present, size)
-    weights = _at_centres(area, size)
-    return np.array([(weights * (f - o) ** 2).sum(), (weights * (f * f + o * o)).sum()])
+    """Σ(f − o)² and Σ(f² + o²) of events in windows, as (size, 2, field) from (field, cell).
+
+    A gap is an event in neither.
+    """
+    events = np.stack([forecast > threshold, observed > threshold])
+    events &= np.isfinite(forecast + observed)
+    sums = []
+    for windows in each:
+        counts = windows.sums(events.astype(np.min_scalar_type(windows.size**2)))
+        counts = counts.astype(np.float32)
+        weighted = counts * windows.weights
+        squares = np.vecdot(weighted, counts).sum(axis=0)
+        sums.append([squares - 2 * np.vecdot(weighted[0], counts[1]), squares])
+    return np.array(sums)
+
+
+def _batches(
+    pairs: Pairs, groups: Split
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """A model's position, and a few of its fields: their groups, forecasts and observations."""
+    codes = groups.row_codes[pairs.chunk]
+    starts, leads = np.nonzero(codes >= 0)
+    for model, (forecast, observed) in enumerate(pairs):
+        step = max(1, BLOCK // forecast.shape[-1])
+        for first in range(0, len(starts), step):
+            rows = starts[first : first + step], leads[first : first + step]
+            yield model, codes[rows], forecast[rows], observed[rows]
 
 
 def field_scores(comparison: Comparison, selection: Selection = ALL) -> pd.DataFrame:
     """A row for each model, `start` and `lead`: the scores of that one field."""
-    case = comparison.case
     query = comparison.query(selection, place="grid")
-    groups = split(case, query.table, ("start", "lead", "month"))
-    scores = ("rmse", "mae", "bias", "nrmse")
-    table = score_query(comparison, query, groups, scores)
-    area, shape = case.grid.cell_area, case.grid.shape
+    groups = split(comparison.case, query.table, ("start", "lead", "month"))
+    errors = scoring(comparison, query, groups, ("rmse", "mae", "bias", "nrmse"))
+    area = comparison.case.grid.cell_area
+    windows = Windows(area, SSIM_WINDOW)
 
-    def similarity(pairs: Pairs) -> list[tuple[float, ...]]:
-        codes = groups.row_codes[pairs.chunk]
+    def similarity(pairs: Pairs) -> list[tuple[np.ndarray, ...]]:
         return [
-            (model, codes[row], ssim(f[row].reshape(shape), o[row].reshape(shape), area), weight)
-            for model, (f, o) in enumerate(pairs)
-            for row in zip(*np.nonzero(codes >= 0), strict=True)
-            if (weight := np.isfinite(o[row]) @ area.ravel())
+            np.broadcast_arrays(model, codes, ssim(f, o, windows), np.isfinite(o) @ area.ravel())
+            for model, codes, f, o in _batches(pairs, groups)
         ]
 
-    # In the table's order: by model, and then by field.
-    _, _, values, areas = zip(*sorted(comparison.add_up(query, similarity)[0]), strict=True)
-    table.insert(table.columns.get_loc("nrmse") + 1, "ssim", values)
-    return table.assign(area=areas)
+    *totals, batches = comparison.add_up(query, *errors.reducers, similarity)
+    table, found = errors.finish(totals), np.hstack(batches)
+    models, codes, values, areas = found[:, found[-1] > 0]
+    order = np.lexsort((codes, models))  # the table's
+    table.insert(table.columns.get_loc("nrmse") + 1, "ssim", values[order])
+    return table.assign(area=areas[order])
 
 
 def fractions_skill(
@@ -106,26 +130,22 @@ def fractions_skill(
     if not set(as_names(by)) <= set(ROW_SLICES):
         raise AeroVizError("the fractions skill score is of whole fields: split by time or lead")
     groups = split(case, query.table, by)
-    area, shape = case.grid.cell_area, case.grid.shape
-    sizes = [size for size in windows if 0 < size <= min(shape)]
+    area = case.grid.cell_area
+    sizes = [size for size in windows if 0 < size <= min(area.shape)]
     if not sizes:
         raise NoPairs("No window fits inside the grid.")
+    each = [Windows(area, size) for size in sizes]
 
     def add(pairs: Pairs) -> np.ndarray:
-        codes = groups.row_codes[pairs.chunk]
-        sums = np.zeros((len(sizes), len(pairs.forecasts), len(groups.row_labels), 3))
-        for model, (f, o) in enumerate(pairs):
-            for row in zip(*np.nonzero(codes >= 0), strict=True):
-                fields = f[row].reshape(shape), o[row].reshape(shape)
-                sums[:, model, codes[row], 0] += np.isfinite(o[row]).sum()
-                sums[:, model, codes[row], 1:] += [
-                    fraction_sums(*fields, area, threshold, size) for size in sizes
-                ]
+        sums = np.zeros((len(sizes), 3, len(pairs.forecasts), len(groups.row_labels)))
+        for model, codes, f, o in _batches(pairs, groups):
+            np.add.at(sums[:, 0, model], (..., codes), np.count_nonzero(np.isfinite(o), axis=-1))
+            np.add.at(sums[:, 1:, model], (..., codes), fraction_sums(f, o, threshold, each))
         return sums
 
     tables = []
-    for size, sums in zip(sizes, comparison.add_up(query, add)[0], strict=True):
-        columns = {"n": sums[..., 0].astype(np.int64), "fss": 1 - ratio(sums[..., 1], sums[..., 2])}
+    for size, (count, error, most) in zip(sizes, comparison.add_up(query, add)[0], strict=True):
+        columns = {"n": count.astype(np.int64), "fss": 1 - ratio(error, most)}
         table = tidy(comparison, query.table.models, groups, columns)
         table.insert(table.columns.get_loc("n"), "window", size)
         tables.append(table.assign(km=size * float(np.sqrt(area.mean()))))

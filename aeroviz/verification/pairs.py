@@ -1,6 +1,6 @@
 """Forecasts beside observations for one chunk of starts, on the common sample."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -67,10 +67,8 @@ class Query:
         forecasts = {m: source.forecast(m, chunk, table.place, daily) for m in table.models}
         reported = source.observed(chunk, table.place, daily)
         unmatched = (reported, forecasts)
-        lacks = table.lacks
-        common = match(reported, list(forecasts.values()), list(lacks.values()))
+        common = _match(reported, forecasts, table)
         common[~table.rows[chunk]] = np.nan
-        common[..., ~table.places] = np.nan
         quantiles = {
             name: source.quantiles(name, chunk, table.place)
             for name in table.models
@@ -86,7 +84,7 @@ class Query:
             common = average(common)
         observed = {
             name: np.where(lacking[:, None], np.nan, common) if lacking.any() else common
-            for name, lacking in lacks.items()
+            for name, lacking in table.lacks.items()
         }
         pairs = Pairs(chunk, forecasts, observed, self.weights, unmatched, quantiles)
         if self.narrow:
@@ -95,20 +93,17 @@ class Query:
         return pairs.in_class(chosen, table.selection.class_by) if chosen else pairs
 
 
-def match(
-    observed: np.ndarray, forecasts: Sequence[np.ndarray], lacks: Sequence[np.ndarray] = ()
-) -> np.ndarray:
-    """The observations, NaN wherever a forecast is missing, but for the leads that it `lacks`."""
-    missing = np.zeros(observed.shape, dtype=np.float32)
+def _match(observed: np.ndarray, forecasts: dict[str, np.ndarray], table: Table) -> np.ndarray:
+    """The observations at the table's places, NaN wherever a forecast that is due is missing."""
+    common = np.zeros(observed.shape, dtype=np.float32)
+    nothing = np.where(table.places, np.float32(0), np.float32("nan"))
     with np.errstate(invalid="ignore", over="ignore"):
-        for position, forecast in enumerate(forecasts):
-            if lacks and lacks[position].any():
-                np.add(missing, forecast, out=missing, where=~lacks[position][:, None])
-            else:
-                missing += forecast
-        missing *= 0  # NaN and infinity become NaN, and all else 0
-        missing += observed
-    return missing
+        for name, forecast in forecasts.items():
+            lacking = table.lacks[name]
+            np.add(common, forecast, out=common, where=~lacking[:, None] if lacking.any() else True)
+        common *= nothing  # NaN and infinity become NaN, and all else 0
+        common += observed
+    return common
 
 
 class CityMean:

@@ -1,5 +1,6 @@
 """One pass over pairs that leaves sums, which add across chunks, processes and machines."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,8 @@ from aeroviz.verification.selection import CLASSES
 from aeroviz.verification.slices import Split
 
 # Few enough values that every step of a block finds them in the processor's cache.
-_BLOCK = 65_536
+BLOCK = 65_536
+_WIDEST_BLOCK = 4096  # where places are kept apart, so that a block still spans many rows
 
 
 class Observed:
@@ -135,7 +137,8 @@ class Tally:
         class_by = self.split.class_by
         parts = (pairs.in_class(name, class_by) for name in CLASSES) if class_by else [pairs]
         sums = [self._add_up(part, position, codes, groups) for position, part in enumerate(parts)]
-        return Sums(np.stack(sums, axis=2), groups, len(self.split.row_labels))
+        values = np.stack(sums, axis=2) if class_by else sums[0][:, :, None]
+        return Sums(values, groups, len(self.split.row_labels))
 
     def _add_up(
         self, pairs: Pairs, class_position: int, codes: np.ndarray, groups: np.ndarray
@@ -150,12 +153,13 @@ class Tally:
             reducer = _ByRow(len(self.terms), len(pairs.forecasts), slots, place_count, self.dtype)
         else:
             reducer = _ByPlace(len(self.terms), len(pairs.forecasts), slots, split, self.dtype)
-        step = max(1, _BLOCK // place_count)
-        for first in range(0, len(rows), step):
-            span = slice(first, first + step)
-            take = _taker(rows[span], split.places, place_count)
+        width = place_count if split.places is None else min(len(split.places), _WIDEST_BLOCK)
+        stripes = [slice(None)] if split.places is None else _spans(len(split.places), width)
+        for span, columns in itertools.product(_spans(len(rows), max(1, BLOCK // width)), stripes):
+            reducer.begin(span, columns)
+            places = None if split.places is None else split.places[columns]
+            take = _taker(rows[span], places, place_count)
             baseline = take(pairs.forecasts[self.baseline]) if self.baseline else None
-            reducer.begin(span)
             last = None
             for model, (forecast, values) in enumerate(pairs):
                 shared, last = values is last, values
@@ -164,9 +168,8 @@ class Tally:
                 block = Block(observed, take(forecast), baseline, self.threshold)
                 if self.centres is not None:
                     centres = self.centres[model, class_position, codes[rows[span]]]
-                    block.centre = (
-                        centres if split.places is None else centres[:, split.place_codes]
-                    )
+                    apart = split.place_codes
+                    block.centre = centres if apart is None else centres[:, apart[columns]]
                 for term, name in enumerate(self.terms):
                     if not (shared and name in _OF_OBSERVATIONS):
                         factors = TERMS[name](block)
@@ -198,10 +201,19 @@ def _taker(
     rows: np.ndarray, places: np.ndarray | None, place_count: int
 ) -> Callable[[np.ndarray], np.ndarray]:
     """Picks rows and places from (start, lead, place), without a copy where it can."""
-    run = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
-    if places is None or np.array_equal(places, np.arange(place_count)):
-        return lambda values: values.reshape(-1, place_count)[run]
-    return lambda values: np.take(values.reshape(-1, place_count)[run], places, axis=1)
+    own_rows, own_places = _as_slice(rows), slice(None) if places is None else _as_slice(places)
+    if isinstance(own_places, slice):
+        return lambda values: values.reshape(-1, place_count)[own_rows, own_places]
+    return lambda values: np.take(values.reshape(-1, place_count)[own_rows], own_places, axis=1)
+
+
+def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
+    unbroken = (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if unbroken else positions
+
+
+def _spans(count: int, step: int) -> list[slice]:
+    return [slice(first, first + step) for first in range(0, count, step)]
 
 
 class _ByRow:
@@ -213,7 +225,7 @@ class _ByRow:
         self.slots, self.ones = slots, np.ones(places, dtype=dtype)
         self.sums = np.zeros((terms, models, len(slots)), dtype=dtype)
 
-    def begin(self, span: slice) -> None:
+    def begin(self, span: slice, columns: slice) -> None:
         self.span = span
 
     def add(self, term: int, model: int, factors: Factors) -> None:
@@ -238,16 +250,14 @@ class _ByPlace:
         self.slots, self.codes, self.dtype = slots, split.place_codes, dtype
         self.sums = np.zeros((terms, models, slots.max() + 1, len(self.codes)))
 
-    def begin(self, span: slice) -> None:
-        self.touched = np.unique(self.slots[span])
-        self.members = (self.touched[:, None] == self.slots[span]).astype(self.dtype)
+    def begin(self, span: slice, columns: slice) -> None:
+        touched = np.unique(self.slots[span])
+        self.touched, self.columns = _as_slice(touched), columns
+        self.members = (touched[:, None] == self.slots[span]).astype(self.dtype)
 
     def add(self, term: int, model: int, factors: Factors) -> None:
         product = factors[0] if len(factors) == 1 else factors[0] * factors[1]
-        if len(product) == 1:
-            self.sums[term, model, self.touched[0]] += product[0]
-        else:
-            self.sums[term, model, self.touched] += self.members @ product
+        self.sums[term, model, self.touched, self.columns] += self.members @ product
 
     def totals(self) -> np.ndarray:
         if np.array_equal(self.codes, np.arange(len(self.codes))):

@@ -8,7 +8,7 @@ from scipy.ndimage import minimum_filter
 
 from aeroviz.cases.case import open_case
 from aeroviz.verification import diagrams, papers
-from aeroviz.verification.fields import fraction_sums, fractions_skill, ssim
+from aeroviz.verification.fields import Windows, fraction_sums, fractions_skill, ssim
 from aeroviz.verification.sample import sample
 from aeroviz.verification.score_table import score_table
 from aeroviz.verification.selection import Selection
@@ -26,33 +26,42 @@ def random_fields(gaps):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.01])
-def test_ssim_agrees_with_scikit_image(gaps):
+@pytest.mark.parametrize("background", [0, 2000])
+def test_ssim_agrees_with_scikit_image(gaps, background):
     from skimage.metrics import structural_similarity
 
     forecast, observed, missing = random_fields(gaps)
-    both = np.stack([forecast, observed])
+    both = np.stack([forecast, observed]) + background
     scaled = (both - both[:, ~missing].min()) / np.ptp(both[:, ~missing])
     mean, local = structural_similarity(*scaled, data_range=1, full=True)
     whole = minimum_filter(~missing, 7, mode="constant")
     area = np.linspace(1, 2, 40)[:, None] * np.ones(50)
-    with_gaps = np.where(missing, np.nan, observed)
+    both[1, missing] = np.nan
+    flat = both.reshape(2, 1, -1).astype(np.float32)
     expected = local[whole].mean() if gaps else mean
-    assert ssim(forecast, with_gaps, np.ones_like(area)) == pytest.approx(expected, abs=1e-6)
+    assert ssim(*flat, Windows(np.ones_like(area), 7)) == pytest.approx(expected, abs=1e-6)
     weighted = np.average(local[whole], weights=area[whole])
-    assert ssim(forecast, with_gaps, area) == pytest.approx(weighted, abs=1e-6)
+    assert ssim(*flat, Windows(area, 7)) == pytest.approx(weighted, abs=1e-6)
 
 
-@pytest.mark.parametrize("size", [1, 4, 9])
+@pytest.mark.parametrize("size", [1, 4, 9, 17])
 def test_fss_agrees_with_the_scores_package(size):
     from scores.spatial import fss_2d_single_field
 
     forecast, observed, missing = random_fields(0.05)
     observed[missing] = np.nan
-    error, reference = fraction_sums(forecast, observed, np.ones(observed.shape), 75, size)
+    windows = [Windows(np.ones(observed.shape), size)]
+    ((error, reference),) = fraction_sums(forecast.ravel(), observed.ravel(), 75, windows)
     expected = fss_2d_single_field(
         np.where(missing, np.nan, forecast), observed, event_threshold=75, window_size=(size, size)
     )
     assert 1 - error / reference == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(3, 40), (40, 3), (6, 6)])
+def test_a_grid_that_holds_no_window_has_no_ssim(shape):
+    fields = np.random.default_rng(0).random((2, 1, np.prod(shape)))
+    assert np.isnan(ssim(*fields, Windows(np.ones(shape), 7))).all()
 
 
 @pytest.fixture(scope="module")
