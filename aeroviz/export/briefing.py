@@ -16,7 +16,7 @@ from aeroviz.plots.choices import filter_words
 from aeroviz.plots.cities import (
     TABLE_SCORES,
     city_bars_figure,
-    city_series_figure,
+    city_series_figures,
     city_table_figure,
 )
 from aeroviz.plots.clock import day_span, time_label
@@ -138,7 +138,7 @@ def _cities(scene: Scene) -> list[Section]:
         table = table[table["city"].isin(cities[:_MOST_CITIES])]
     scores = TABLE_SCORES if table["model"].nunique() <= 5 else ["rmse"]
     figures = (city_bars_figure(scene, table), city_table_figure(scene, table, scores))
-    series = (city_series_figure(scene, comparison, city) for city in cities[:_MOST_CITY_SERIES])
+    series = city_series_figures(scene, comparison, cities[:_MOST_CITY_SERIES])
     return [
         Section(title="Cities", lead=lead, figures=figures, notes=notes),
         Section(title="City series" if listed else "The most polluted cities", figures=(*series,)),

@@ -1,19 +1,22 @@
 """Cities: each one's series, the table of their scores, and the same as bars."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from aeroviz.cases.case import Case
 from aeroviz.plots import theme
 from aeroviz.plots.basemap import site_labels
 from aeroviz.plots.figure import Figure
+from aeroviz.plots.flipbook import Flipbook
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import is_best, score_cells, score_title, units_note
-from aeroviz.plots.series import OBSERVED, banded, refill_series, series_element
+from aeroviz.plots.series import OBSERVED, banded, series_element
 from aeroviz.verification import cities
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.scores import SCORES
@@ -21,6 +24,7 @@ from aeroviz.verification.tables import lead_span
 
 TABLE_SCORES = ("rmse", "bias", "r2")
 _BAR_SPAN = 0.8
+_MOST_VALUES_IN_A_FLIPBOOK = 1_000_000
 
 
 def city_titles(case: Case) -> dict[str, str]:
@@ -28,37 +32,55 @@ def city_titles(case: Case) -> dict[str, str]:
     return dict(zip(case.sites["city"].tolist(), site_labels(case.sites, "city"), strict=True))
 
 
-def city_series_figure(
-    scene: Scene, comparison: Comparison, city: str, *, zooms: bool = True
+def city_series_figures(
+    scene: Scene, comparison: Comparison, names: Sequence[str], *, zooms: bool = True
+) -> list[Figure]:
+    together = cities.cities_series(comparison, names, scene.selection)
+    each = (cities.series_of(together, place) for place in range(len(names)))
+    return [_series_figure(scene, series, zooms) for series in each]
+
+
+def city_flipbook_figure(
+    scene: Scene, comparison: Comparison, city: str, listed: Sequence[str]
 ) -> Figure:
-    series = cities.city_series(comparison, city, scene.selection)
+    """One city's series. In a browser it holds its neighbours in `listed` too, by their rows."""
+    times = len(pd.unique(comparison.table(scene.selection, "city").layout.valid.ravel()))
+    lines = 1 + sum(3 if card.quantiles else 1 for card in comparison.cards.values())
+    room = max(_MOST_VALUES_IN_A_FLIPBOOK // (times * lines), 1)
+    first = listed.index(city) // room * room if city in listed else len(listed)
+    names = list(listed[first : first + room]) or [city]
+
+    def make() -> tuple[xr.Dataset, Flipbook]:
+        together = cities.cities_series(comparison, names, scene.selection)
+        rows = [str(first + place) for place in range(len(names))]
+        return together, Flipbook(together, rows, _series_titles(scene, names))
+
+    key = ("flipbook", scene.selection, first, tuple(names))
+    together, book = comparison.remembered(key, make)
+    series = cities.series_of(together, names.index(city))
+    figure = _series_figure(scene, series, zooms=True)
+    look = (comparison.source, list(figure.key), banded(series), series["time"].data.tobytes())
+    return replace(figure, look=look, refill=partial(book.turn_to, names.index(city)))
+
+
+def _series_titles(scene: Scene, names: Sequence[str]) -> list[str]:
+    titles = city_titles(scene.case)
+    return [f"{titles[name]}: {scene.species_label}" for name in names]
+
+
+def _series_figure(scene: Scene, series: xr.Dataset, zooms: bool) -> Figure:
     models = [str(name) for name in series["model"].to_numpy()]
     paired = series["lead"].to_numpy()[np.isfinite(series["observed"].to_numpy())]
     leads, uses = np.unique(paired, return_counts=True)
     leads = leads[uses >= uses.max() / 4]  # The last run's tail is no part of the rule.
     span = lead_span(tuple(sorted(map(int, leads))), series.attrs["daily"])
-    ink = scene.shade.ink
+    zone, quantity = scene.case.timezone, scene.species_label
     return Figure(
-        title=f"{city_titles(scene.case)[city]}: {scene.species_label}",
-        draw=partial(
-            series_element,
-            series,
-            scene.colours,
-            scene.case.timezone,
-            scene.species_label,
-            zooms=zooms,
-        ),
-        look=(
-            comparison.source,
-            models,
-            banded(series),
-            series["time"].to_numpy().tobytes(),
-            zooms,
-        ),
-        refill=partial(refill_series, series, scene.case.timezone),
+        title=_series_titles(scene, [series.attrs["city"]])[0],
+        draw=partial(series_element, series, scene.colours, zone, quantity, zooms=zooms),
         data=series,
         labels=scene.labels_with(models),
-        key={OBSERVED: ink} | scene.key(models),
+        key={OBSERVED: scene.shade.ink} | scene.key(models),
         caption=f"At each time, the newest run in the chosen leads (mostly {span})."
         + (" Bands: 80% intervals." if "low" in series else ""),
     )

@@ -236,7 +236,8 @@ def _first_to_warn(scores: EpisodeScores, episode: Episode) -> str:
         return f"{who} · {first['warning_hours'].iloc[0]:g} h"
     if (outcomes == NOT_SCORED).all():
         return NOT_SCORED
-    return "in hindcast only" if (outcomes == HIT).any() else "none"
+    hits = {scores.cards[name].hindcast for name in scores.of(episode)["model"][outcomes == HIT]}
+    return "perhaps in hindcast" if None in hits else "in hindcast only" if hits else "none"
 
 
 def _course(episode: Episode, zone: str) -> str:

@@ -14,7 +14,6 @@ from aeroviz.plots import theme
 from aeroviz.plots.clock import hover_times, time_axis_label
 
 OBSERVED = "Observed"
-_HEADROOM = 0.1  # of the values' span, as HoloViews leaves above a curve
 
 
 def banded(series: xr.Dataset) -> list[str]:
@@ -22,34 +21,6 @@ def banded(series: xr.Dataset) -> list[str]:
     if "low" not in series:
         return []
     return series["model"].to_numpy()[series["low"].notnull().any("time").to_numpy()].tolist()
-
-
-def refill_series(series: xr.Dataset, timezone: str, plot: Any) -> None:
-    """Puts these values into the Bokeh figure of a series with the same models, bands and times."""
-    sources = {renderer.name: renderer.data_source for renderer in plot.renderers}
-    models = series["model"].to_numpy().tolist()
-    lines = dict(zip(models, series["forecast"].transpose("model", "time").to_numpy(), strict=True))
-    drawn = [*lines.values(), series["observed"].to_numpy()]
-    for name, values in zip([*models, OBSERVED], drawn, strict=True):
-        sources[f"line {name}"].data["value"] = values
-    local = to_local(pd.DatetimeIndex(series["time"].to_numpy()), timezone).as_unit("ms").asi8
-    for name in banded(series):
-        low, high = (series[side].sel(model=name).to_numpy() for side in ("low", "high"))
-        sources[f"band {name}"].data = _outline(local, low, high)
-        drawn += [low, high]
-    least, most = float(np.nanmin(drawn)), float(np.nanmax(drawn))
-    top = most + _HEADROOM * (most - least or most or 1.0)
-    plot.y_range.update(start=0, end=top, reset_end=top)
-
-
-def _outline(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
-    """Round each unbroken stretch of a band, with NaN between stretches."""
-    known = np.flatnonzero(np.isfinite(low + high))
-    stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
-    return {
-        "x": np.concatenate([np.r_[x[at], x[at[::-1]], np.nan] for at in stretches])[:-1],
-        "y": np.concatenate([np.r_[high[at], low[at[::-1]], np.nan] for at in stretches])[:-1],
-    }
 
 
 def series_element(

@@ -116,6 +116,7 @@ class Card(pn.viewable.Viewer):
             return
         self.player, self._look = None, None if figure.look is None else look
         model = drawn.model or figure.bokeh(dark=drawn.dark)
+        figure.refill(model)
         if on_tap := self.on_tap:
             model.on_event(Tap, lambda event: on_tap(event.x, event.y))
         self._show_plot(model)

@@ -100,7 +100,9 @@ def _command(library: Library, scene: Scene, fields: tuple[str, ...], *more: str
     period = scene.period.name
     if period.startswith("last-"):  # Tomorrow that would be other days.
         period = "{}..{}".format(*scene.period.dates(scene.case.timezone))
-    words = [scene.case.name, "--period", period, "--models", ",".join(scene.models), *more]
+    files = {path.stem: path.name for path in library.checkpoints}
+    models = ",".join(files.get(name, name) for name in scene.models)
+    words = [scene.case.name, "--period", period, "--models", models, *more]
     words += ["--species", scene.species] * (scene.species != "pm25")
     link = link_of({name: scene.choices[name] for name in fields})
     return command_line(*words, *["--link", link] * bool(link), *_own_models(library))

@@ -32,6 +32,7 @@ class Library:
     workspace: Workspace
     predictions: Mapping[str, Any] = field(default_factory=dict)
     data_folders: tuple[Path, ...] = ()  # where a new case's files may lie, besides the workspace
+    checkpoints: tuple[Path, ...] = ()  # files outside the workspace's models/
 
     def case_names(self) -> list[str]:
         """The user's own first, the newest of those at the top; then the examples."""
@@ -44,14 +45,17 @@ class Library:
         """The same one until the case, a checkpoint or a file of predictions changes."""
         sources = [getattr(given, "source", given) for given in self.predictions.values()]
         own = [Path(source) for source in sources if isinstance(source, str | Path)]
-        paths = [*self.workspace.checkpoints().values(), *own]
+        paths = [*self.workspace.checkpoints().values(), *self.checkpoints, *own]
         stamps = tuple(file_stamp(path) for path in paths if path.exists())
         return _catalog(self, case, species, stamps)
 
 
 @lru_cache(maxsize=8)
 def _catalog(library: Library, case: Case, species: str, stamps: object) -> Catalog:
-    return Catalog(case, library.workspace, species, extra=dict(library.predictions) or None)
+    catalog = Catalog(case, library.workspace, species, extra=dict(library.predictions) or None)
+    for path in library.checkpoints:
+        catalog.add_checkpoint(path)
+    return catalog
 
 
 def _is_example(workspace: Workspace, name: str) -> bool:

@@ -27,6 +27,8 @@ class Markup(JSComponent):
     """
 
     html = param.String()
+    turns = param.String(doc="A flipbook's turner: a pick opens its page without the server.")
+    titles = param.String(doc="A flipbook's turner: the heading follows its page.")
 
     _esm = "markup.js"
     _stylesheets: ClassVar = [markup.STYLESHEET, _STYLESHEET]

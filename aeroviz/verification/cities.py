@@ -1,5 +1,6 @@
 """Cities: each one's series, and the table of their scores."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -49,44 +50,57 @@ def city_table(
     return table.iloc[order].reset_index(drop=True)
 
 
-def city_series(comparison: Comparison, city: str, selection: Selection = ALL) -> xr.Dataset:
-    """A city's observed mean and forecasts by time (UTC), each from the newest selected run.
+def series_of(cities: xr.Dataset, place: int) -> xr.Dataset:
+    """One city of `cities_series`."""
+    series = cities.isel(city=place, drop=True).assign_attrs(city=cities["city"].item(place))
+    if series["observed"].isnull().all():
+        raise NoPairs(NO_PAIRS)
+    unbanded = "low" in series and series["low"].isnull().all()
+    return series.drop_vars(["low", "high"]) if unbanded else series
+
+
+def cities_series(
+    comparison: Comparison, cities: Sequence[str], selection: Selection = ALL
+) -> xr.Dataset:
+    """Each city's observed mean and forecasts by time (UTC), from the newest selected run.
 
     Models with quantiles add `low` and `high`: the mean of the stations' 80% bands.
     """
-    selection = replace(selection, cities=(city,), pollution_class=None)
-    query, _ = sliced(comparison, selection, "city")
-    table = query.table
+    keys = city_keys(comparison.case, tuple(cities))
+    selection = replace(selection, cities=tuple(keys), pollution_class=None)
+    query, groups = sliced(comparison, selection, "city")
+    table, layout = query.table, query.table.layout
     levels = {name: comparison.cards[name].quantiles for name in table.models}
-
-    def series(pairs: Pairs) -> list[tuple[slice, np.ndarray, np.ndarray]]:
-        observed = pairs.observed[table.anchor][..., 0]
-        values = np.full((3, len(levels), *observed.shape), np.nan, dtype=np.float32)
-        for model, name in enumerate(table.models):
-            values[0, model] = pairs.forecasts[name][..., 0]
-            if name in pairs.quantiles:
-                for side, level in enumerate(BAND, start=1):
-                    values[side, model] = quantile_at(
-                        pairs.quantiles[name][..., 0], levels[name], level
-                    )
-        return [(pairs.chunk, observed, values)]
-
-    layout = table.layout
-    observed = np.full(layout.valid.shape, np.nan, dtype=np.float32)
-    values = np.full((3, len(levels), *observed.shape), np.nan, dtype=np.float32)
-    for chunk, seen, forecast in comparison.add_up(replace(query, with_quantiles=True), series)[0]:
-        observed[chunk], values[:, :, chunk] = seen, forecast
-    if np.isnan(observed).all():
-        raise NoPairs(NO_PAIRS)
+    sides = ("forecast", "low", "high") if any(levels.values()) else ("forecast",)
     # Times without a pair stay in the series as gaps, so that no line is drawn across them.
-    start, lead = np.nonzero(table.selected & comparison.starts_done()[:, None])
-    order = np.lexsort((-start, np.isnan(observed[start, lead]), layout.valid[start, lead]))
-    times, newest = np.unique(layout.valid[start, lead][order], return_index=True)
-    start, lead = start[order][newest], lead[order][newest]
-    names = ("forecast", "low", "high") if np.isfinite(values[1]).any() else ("forecast",)
+    times = np.unique(layout.valid[table.selected & comparison.starts_done()[:, None]])
+
+    def newest(pairs: Pairs) -> tuple[np.ndarray, ...]:
+        observed = pairs.observed[table.anchor]
+        start, lead, city = np.nonzero(np.isfinite(observed))
+        time = np.searchsorted(times, layout.valid[pairs.chunk])[start, lead]
+        # The pairs come by start, so a city's last one for a time is its newest.
+        last = -1 - np.unique((city * len(times) + time)[::-1], return_index=True)[1]
+        at = (start[last], lead[last], city[last])
+        values = np.full((len(sides), len(levels), len(last)), np.nan, dtype=np.float32)
+        for model, name in enumerate(table.models):
+            values[0, model] = pairs.forecasts[name][at]
+            if name in pairs.quantiles:
+                spread = np.moveaxis(pairs.quantiles[name], 2, -1)[at]
+                values[1:, model] = [quantile_at(spread, levels[name], side) for side in BAND]
+        return city[last], time[last], layout.leads[lead[last]], observed[at], values
+
+    shape = (len(groups.place_labels), len(times))
+    leads, observed = np.zeros(shape, dtype=int), np.full(shape, np.nan, dtype=np.float32)
+    values = np.full((len(sides), len(levels), *shape), np.nan, dtype=np.float32)
+    with_quantiles = replace(query, with_quantiles=True)
+    for city, time, *found in comparison.each_chunk(with_quantiles, newest):
+        leads[city, time], observed[city, time], values[..., city, time] = found
+    each = ("city", "time")
+    coords = {"city": groups.place_labels["city"].to_numpy(object), "time": times}
     return xr.Dataset(
-        {"observed": ("time", observed[start, lead])}
-        | {name: (("model", "time"), values[at][:, start, lead]) for at, name in enumerate(names)},
-        {"time": times, "model": list(table.models), "lead": ("time", layout.leads[lead])},
-        {"city": city, "daily": layout.daily, "simulated": comparison.simulated},
-    )
+        {"observed": (each, observed)}
+        | {side: (("model", *each), part) for side, part in zip(sides, values, strict=True)},
+        coords | {"model": list(table.models), "lead": (each, leads)},
+        {"daily": layout.daily, "simulated": comparison.simulated},
+    ).reindex(city=keys, fill_value={"lead": 0})

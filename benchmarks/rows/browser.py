@@ -17,7 +17,7 @@ from aeroviz.cases.case import Case, open_case
 from aeroviz.cases.periods import to_local, valid_times
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.plots.basemap import basemap_of
-from aeroviz.verification.cities import city_names, city_series
+from aeroviz.verification.cities import cities_series, city_names
 from aeroviz.verification.comparison import Comparison
 from benchmarks.inputs import write_wrf_case
 from benchmarks.measure import Result, require_module, require_same, scratch_folder
@@ -50,7 +50,7 @@ class Trial:
 def _write_paired(case: Case, workspace: Path, path: Path) -> None:
     starts, models = case.starts(), [Catalog(case, workspace).get(name) for name in _MODELS]
     comparison, cities = Comparison(case, models), city_names(case)
-    series = xr.concat([city_series(comparison, city) for city in cities], "city", join="outer")
+    series = cities_series(comparison, cities)
     lines = [series["observed"], *(series["forecast"].sel(model=name) for name in _MODELS)]
     run, (lon, lat) = ("start", "lead", "y", "x"), case.grid.lonlat
     xr.Dataset(

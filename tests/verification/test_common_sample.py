@@ -6,7 +6,7 @@ import pytest
 
 from aeroviz.core.progress import Cancelled, reporting
 from aeroviz.verification.analyses import ANALYSES, Request, run
-from aeroviz.verification.cities import city_series, city_table
+from aeroviz.verification.cities import cities_series, city_table
 from aeroviz.verification.comparison import NoPairs
 from aeroviz.verification.maps import score_maps, station_scores
 from aeroviz.verification.sample import sample
@@ -116,7 +116,7 @@ def test_pairs_that_a_model_was_trained_on_are_left_out(case, daily):
 
 def test_error_is_forecast_minus_observed_everywhere(case):
     comparison = compare(case, offset(case, "m"), offset(case, "g", grid=case.grid))
-    series = city_series(comparison, "North")
+    series = cities_series(comparison, ["North"])
     for values in (
         row(score_table(comparison), "m")["bias"],
         city_table(comparison).query("model == 'm'")["bias"],
@@ -135,7 +135,7 @@ def test_a_city_is_the_mean_of_the_stations_that_reported_without_background_one
     case = make_case(tmp_path, table)
     comparison = compare(case, offset(case, "m", 0))
     assert row(city_table(comparison), "m")["rmse"] == 0  # It forecasts 500 where C is silent.
-    series = city_series(comparison, "town")
+    series = cities_series(comparison, ["town"]).sel(city="Town")
     urban = table[table["station"] != "D"].groupby("time")["pm25"].mean()
     observed = series["observed"].to_series().dropna()
     np.testing.assert_allclose(observed, urban[observed.index], rtol=1e-6)
@@ -144,8 +144,8 @@ def test_a_city_is_the_mean_of_the_stations_that_reported_without_background_one
 
 def test_a_city_series_follows_the_selected_leads(case):
     by_lead = Made(case, "m", lambda observed, _: np.array(case.leads)[:, None])
-    series = city_series(compare(case, by_lead), "North", Selection(leads=(25, 48)))
-    series = series.dropna("time")
+    series = cities_series(compare(case, by_lead), ["North"], Selection(leads=(25, 48)))
+    series = series.sel(city="North").dropna("time")
     np.testing.assert_array_equal(series["forecast"].sel(model="m"), series["lead"])
     assert series["lead"].min() == 27
 
@@ -219,3 +219,16 @@ def test_the_hour_that_holds_a_valid_time_is_its_pair_in_india(tmp_path):
     expected = value_at(table, "A", "2022-01-01 05:30")
     found = row(pair, "m", time=pd.Timestamp("2022-01-01 05:00"))
     assert (found["n"], found["observed_mean"]) == (1, pytest.approx(expected))
+
+
+def test_each_city_takes_its_own_newest_run_that_has_a_pair(case):
+    def by_lead(observed, starts):
+        values = np.broadcast_to(np.array(case.leads, float)[:, None], observed.shape).copy()
+        values[:, :4, (case.sites["city"] == "South").to_numpy()] = np.nan
+        return values
+
+    series = cities_series(compare(case, Made(case, "m", by_lead)), ["South", "North"])
+    assert series["city"].to_numpy().tolist() == ["South", "North"]
+    series = series.dropna("time").isel(time=slice(-8))  # The last run's tail has longer leads.
+    np.testing.assert_array_equal(series["forecast"].sel(model="m"), series["lead"])
+    assert series["lead"].min("time").to_numpy().tolist() == [15, 3]

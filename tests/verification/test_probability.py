@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 from aeroviz.verification.analyses import ANALYSES, Request, run
-from aeroviz.verification.cities import city_series
+from aeroviz.verification.cities import cities_series
 from aeroviz.verification.comparison import NoPairs
 from aeroviz.verification.probability import chance_above, crps, probability_scores, reliability
 from aeroviz.verification.score_table import score_table
@@ -77,7 +77,7 @@ def test_the_command_reaches_them(comparison, name, column):
 
 
 def test_a_city_series_has_bands(comparison):
-    series = city_series(comparison, "North").sel(model="q").dropna("time")
+    series = cities_series(comparison, ["North"]).sel(model="q", city="North").dropna("time")
     np.testing.assert_allclose(series["high"] - series["low"], 102.4, rtol=1e-5)
 
 

@@ -5,15 +5,17 @@ from typing import Any
 from aeroviz.plots.cities import (
     TABLE_SCORES,
     city_bars_figure,
-    city_series_figure,
+    city_flipbook_figure,
+    city_series_figures,
     city_table_figure,
 )
 from aeroviz.plots.figure import Figure
+from aeroviz.plots.flipbook import turner_of
 from aeroviz.plots.scene import Scene
 from aeroviz.ui.card import Card, Drawn
 from aeroviz.ui.controls import city_choice, lead_range
 from aeroviz.ui.state import EVERY_CITY, SELECTION
-from aeroviz.ui.view import ScoredView, grid
+from aeroviz.ui.view import Result, ScoredView, grid
 from aeroviz.ui.widgets import segments
 from aeroviz.verification.cities import city_names, city_table
 from aeroviz.verification.comparison import Comparison
@@ -59,11 +61,10 @@ class CitiesView(ScoredView):
         listed, city = self._listed(table), chosen_city(scene)
         if city == EVERY_CITY:
             # These scroll, so the wheel is left to the page.
-            shown = listed[:_MOST_SERIES]
-            return [city_series_figure(scene, comparison, name, zooms=False) for name in shown]
+            return city_series_figures(scene, comparison, listed[:_MOST_SERIES], zooms=False)
         if not scene.choices["city"] and city not in listed:
             city = listed[0]
-        return [city_series_figure(scene, comparison, city), bars, table]
+        return [city_flipbook_figure(scene, comparison, city, listed), bars, table]
 
     def make_card(self, place: int) -> Card:
         card = super().make_card(place)
@@ -76,6 +77,12 @@ class CitiesView(ScoredView):
             listed, city = self._listed(drawn.figure), chosen_city(self.session.scene)
             card.chosen_row = listed.index(city) if city in listed else None
         super().show_card(card, drawn)
+
+    def show(self, result: Result) -> None:
+        super().show(result)
+        turner = self.cards[0].head.titles = turner_of(self.cards[0].plot)
+        if turner:
+            self.cards[2].body[0].turns = turner
 
     def arrange(self, cards: list[Card]) -> Any:
         if len(cards) != 3 or cards[2].plot is not None:
