@@ -113,7 +113,7 @@ def contradict(one: Finding, other: Finding, species: str) -> bool:
     tables = []
     for finding in (one, other):
         contents = read(finding.files[0], finding.options, [species])
-        if isinstance(contents, Gridded) or species not in contents.rows:
+        if isinstance(contents, Gridded) or species not in contents.values:
             return False
         rows = contents.rows[["time", "station", species]].dropna()
         tables.append(rows.astype({"station": str}).drop_duplicates(["time", "station"]))
@@ -177,17 +177,16 @@ def _look_at(file: Path, given: ReadOptions, variables: Collection[str] | None) 
         if "pm25" in usual.variables:
             note = f"it has no '{given.variable}', so its usual PM2.5 is read"
             return replace(usual, notes=(*usual.notes, note))
+    frames = pd.DataFrame({"time": contents.times, "start": contents.starts})
     if isinstance(contents, Gridded):
-        frames = pd.DataFrame({"time": contents.times, "start": contents.starts})
         held = {
             "variables": frozenset(contents.fields),
             "grid": contents.grid,
             "nest": contents.nest,
         }
     else:
-        rows = contents.rows
-        frames = rows.filter(["time", "start"]).drop_duplicates().reindex(columns=["time", "start"])
-        filled = {name for name in rows if rows[name].notna().any()} - {"time", "station", "start"}
+        frames = frames.drop_duplicates()
+        filled = {name for name, values in contents.values.items() if not np.isnan(values).all()}
         held = {"variables": frozenset(filled), "sites": contents.sites}
     return Finding(
         files=[file],

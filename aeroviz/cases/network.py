@@ -18,7 +18,7 @@ from aeroviz.cases.sites import find, place, sites_of
 from aeroviz.cases.sources import Quality
 from aeroviz.cases.store import (
     Piece,
-    load_array,
+    load_arrays,
     load_facts,
     save_arrays,
     table_from_json,
@@ -48,8 +48,9 @@ class Record:
     def load(cls, file: Path) -> "Record | None":
         if (facts := load_facts(file)) is None:
             return None
-        values = {name: load_array(file, name) for name in facts["variables"]}
-        return cls(load_array(file, "ends").view("datetime64[ns]"), values, facts)
+        ends, *tables = load_arrays(file, ["ends", *facts["variables"]])
+        values = dict(zip(facts["variables"], tables, strict=True))
+        return cls(ends.view("datetime64[ns]"), values, facts)
 
     def save(self, file: Path) -> None:
         save_arrays(file, self.values | {"ends": self.ends.view(np.int64)}, self.facts)
@@ -90,7 +91,9 @@ def build_record(pieces: list[Piece], recipe: Recipe, grid: Grid, quality: Quali
         "dropped": dict(+quality.dropped),
         "notes": quality.notes,
     }
-    return Record(ends, {name: table[:, reporting] for name, table in values.items()}, facts)
+    return Record(
+        ends, {name: table.compress(reporting, 1) for name, table in values.items()}, facts
+    )
 
 
 def rows_at(pieces: list[Piece], locate: Callable[[pd.Index], np.ndarray]) -> list[Rows]:

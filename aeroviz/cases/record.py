@@ -26,7 +26,7 @@ class Rows:
     """One file's rows at the case's sites."""
 
     piece: Piece
-    kept: np.ndarray
+    kept: np.ndarray | slice
     site: np.ndarray
     end: np.ndarray  # nanoseconds
 
@@ -34,11 +34,26 @@ class Rows:
     def of(cls, piece: Piece, site_of_station: np.ndarray) -> "Rows":
         station, time = piece.columns("station", "time")
         site = site_of_station[station]
-        kept = np.flatnonzero(site >= 0)
+        kept = slice(None) if (site_of_station >= 0).all() else np.flatnonzero(site >= 0)
         return cls(piece, kept, site[kept], time[kept] + stamp_to_end(piece).value)
 
     def column(self, name: str) -> np.ndarray:
         return self.piece.columns(name)[0][self.kept]
+
+
+@dataclass
+class _Part:
+    """One variable of one file's rows."""
+
+    rows: Rows
+    cell: np.ndarray  # in the flattened record
+    value: np.ndarray
+    real: np.ndarray  # whether there is a value
+
+    @property
+    def share(self) -> float:
+        """Of an hour, that each value covers."""
+        return min((self.rows.piece.interval or HOUR) / HOUR, 1)
 
 
 def stamp_to_end(piece: Piece) -> pd.Timedelta:
@@ -81,21 +96,30 @@ def join(
         for rows in files:
             rows.end = local_day_ends(rows.end.view("datetime64[ns]"), timezone).view(np.int64)
     ends = _axis(files, len(stations), daily, timezone)
-    cells = [np.searchsorted(ends, rows.end) * len(stations) + rows.site for rows in files]
+    cells = [_intervals(ends, rows.end, daily) * len(stations) + rows.site for rows in files]
     values = {}
     variables = [name for name in VARIABLES if any(name in f.piece.variables for f in files)]
     for variable in track(variables, "Joining stations"):
+        filled = np.full(len(ends) * len(stations), np.nan, dtype=np.float32)
         parts = []
         for rows, cell in zip(files, cells, strict=True):
             if variable in rows.piece.variables:
                 value, dropped = screen(variable, rows.column(variable))
                 quality.dropped.update(dropped)
                 real = np.isfinite(value)
-                share = np.full(real.sum(), min((rows.piece.interval or HOUR) / HOUR, 1))
-                parts.append((cell[real], rows.end[real], value[real], share))
-        columns = (np.concatenate(column) for column in zip(*parts, strict=True))
-        values[variable] = _fill(variable, stations, len(ends), quality, *columns)
+                filled[cell[real]] = value[real]
+                parts.append(_Part(rows, cell, value, real))
+        # Nearly always, each value is a whole hour and has that hour to itself.
+        alone = sum(np.count_nonzero(part.real) for part in parts) == np.isfinite(filled).sum()
+        if not alone or any(part.share < 1 for part in parts):
+            _settle_shared(filled, parts, VARIABLES[variable].label, stations, quality)
+        values[variable] = filled.reshape(len(ends), len(stations))
     return ends.view("datetime64[ns]"), values
+
+
+def _intervals(ends: np.ndarray, times: np.ndarray, daily: bool) -> np.ndarray:
+    """The position of the interval that holds each time. Only hours are all of one length."""
+    return np.searchsorted(ends, times) if daily else -((ends[0] - times) // HOUR.value)
 
 
 def _axis(files: list[Rows], site_count: int, daily: bool, timezone: str) -> np.ndarray:
@@ -122,36 +146,32 @@ def _axis(files: list[Rows], site_count: int, daily: bool, timezone: str) -> np.
     return np.arange(first + (phase - first) % step, last + step, step)
 
 
-def _fill(
-    variable: str, stations: pd.Index, length: int, quality: Quality, *columns: np.ndarray
-) -> np.ndarray:
-    cell, _, value, share = columns
-    label = VARIABLES[variable].label
-    filled = np.full(length * len(stations), np.nan, dtype=np.float32)
-    claimant = np.empty(len(filled), dtype=np.int32)
-    claimant[cell] = np.arange(len(cell))
-    filled[cell] = value
-    # Nearly every hour has one whole value; only the others need sorting out.
-    shared = np.zeros(len(filled), dtype=bool)
-    shared[cell[(claimant[cell] != np.arange(len(cell))) | (share < 1)]] = True
-    if shared.any():
-        names = ("cell", "end", "value", "share")
-        rows = pd.DataFrame({n: c[shared[cell]] for n, c in zip(names, columns, strict=True)})
-        distinct = rows.drop_duplicates(["cell", "end", "value"], keep="last")
-        overruled = distinct.duplicated(["cell", "end"], keep="last")
-        hours = distinct[~overruled].groupby("cell").agg({"value": "mean", "share": "sum"})
-        enough = hours["share"] >= _LEAST_SHARE_OF_AN_HOUR - 1e-9
-        filled[hours.index] = hours["value"].where(enough)
-        quality.dropped += Counter(
-            {
-                f"{label} repeated": len(rows) - len(distinct),
-                f"{label} given twice with different values": int(overruled.sum()),
-                f"{label} hours less than half measured": int((~enough).sum()),
-            }
+def _settle_shared(
+    filled: np.ndarray, parts: list[_Part], label: str, stations: pd.Index, quality: Quality
+) -> None:
+    """Put right the cells of `filled` that have several values, or only parts of an hour."""
+    claims = np.bincount(np.concatenate([part.cell[part.real] for part in parts]))
+    shared = []
+    for part in parts:
+        at = np.flatnonzero(part.real)
+        at = at if part.share < 1 else at[claims[part.cell[at]] > 1]
+        shared.append(
+            (part.cell[at], part.rows.end[at], part.value[at], np.full(len(at), part.share))
         )
-        if overruled.any():
-            where = stations[np.unique(distinct["cell"][overruled] % len(stations))]
-            quality.note(
-                f"{label} has two values for one time at {named(where)}; the last one stands."
-            )
-    return filled.reshape(length, len(stations))
+    columns = map(np.concatenate, zip(*shared, strict=True))
+    rows = pd.DataFrame(dict(zip(("cell", "end", "value", "share"), columns, strict=True)))
+    distinct = rows.drop_duplicates(["cell", "end", "value"], keep="last")
+    overruled = distinct.duplicated(["cell", "end"], keep="last")
+    hours = distinct[~overruled].groupby("cell").agg({"value": "mean", "share": "sum"})
+    enough = hours["share"] >= _LEAST_SHARE_OF_AN_HOUR - 1e-9
+    filled[hours.index] = hours["value"].where(enough)
+    quality.dropped += Counter(
+        {
+            f"{label} repeated": len(rows) - len(distinct),
+            f"{label} given twice with different values": int(overruled.sum()),
+            f"{label} hours less than half measured": int((~enough).sum()),
+        }
+    )
+    if overruled.any():
+        where = stations[np.unique(distinct["cell"][overruled] % len(stations))]
+        quality.note(f"{label} has two values for one time at {named(where)}; the last one stands.")

@@ -28,18 +28,18 @@ def sites_of(pieces: list[Piece]) -> pd.DataFrame:
 
 def find(names: Iterable[str], sites: pd.DataFrame) -> np.ndarray:
     """The position in `sites` of each name, by code, else by a name that only one has; or -1."""
-    wanted = _folded(pd.Index(list(names), dtype=str))
-    found = np.full(len(wanted), -1)
+    wanted = pd.Index(list(names), dtype=str)
+    # Codes that differ only in case are different stations, so the exact spelling comes first.
+    found = sites.index.get_indexer(wanted)
     for labels in (sites.index, *(sites[key] for key in ("name", "name_en") if key in sites)):
-        positions = pd.Series(np.arange(len(sites)), index=_folded(pd.Index(labels).astype(str)))
-        unique = positions[~positions.index.duplicated(keep=False)]
-        found = np.where(found >= 0, found, unique.reindex(wanted, fill_value=-1))
-    # Codes that differ only in case are different stations.
-    exact = sites.index.get_indexer(pd.Index(list(names), dtype=str))
-    return np.where(exact >= 0, exact, found)
+        if (lacking := found < 0).any():
+            positions = pd.Series(np.arange(len(sites)), index=_folded(labels))
+            unique = positions[~positions.index.duplicated(keep=False)]
+            found[lacking] = unique.reindex(_folded(wanted[lacking]), fill_value=-1)
+    return found
 
 
-def _folded(names: pd.Index) -> pd.Index:
+def _folded(names: pd.Index | pd.Series) -> pd.Index:
     from aeroviz.readers.tables.words import key
 
     def folded(name: str) -> str:
@@ -49,7 +49,7 @@ def _folded(names: pd.Index) -> pd.Index:
         # The mark between two digits stays, or 1-11 would pass for 11-1.
         return "-".join(map(key, re.split(r"(?<=\d)[\W_]+(?=\d)", name))).replace("臺", "台")
 
-    return pd.Index([folded(str(name)) for name in names], dtype=str)
+    return pd.Index([folded(str(name)) for name in names.tolist()], dtype=str)
 
 
 def _cities_of(listed: pd.DataFrame) -> pd.DataFrame:

@@ -1,8 +1,8 @@
 """The cache of what each file holds, one piece a file, so that a new file costs only itself."""
 
 import json
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from aeroviz.cases.ranges import screen_field
 from aeroviz.core.errors import UnreadableFileError
 from aeroviz.core.files import atomic, cache_folder, digest, file_stamp
 from aeroviz.core.grid import Grid
-from aeroviz.core.shapes import Contents, Gridded, ReadOptions, Stations
+from aeroviz.core.shapes import NO_TIMES, Contents, Gridded, ReadOptions, Stations
 
 
 def save_arrays(file: Path, arrays: dict[str, np.ndarray], facts: dict[str, Any]) -> None:
@@ -37,9 +37,12 @@ def load_facts(file: Path) -> dict[str, Any] | None:
         return None
 
 
-def load_array(file: Path, name: str, rows: slice | None = None) -> np.ndarray:
+def load_arrays(file: Path, names: Iterable[str], rows: slice | None = None) -> list[np.ndarray]:
     with safe_open(file, "numpy") as stored:
-        return stored.get_tensor(name) if rows is None else stored.get_slice(name)[rows]
+        return [
+            stored.get_tensor(name) if rows is None else stored.get_slice(name)[rows]
+            for name in names
+        ]
 
 
 def table_to_json(table: pd.DataFrame) -> str:
@@ -58,7 +61,7 @@ class Piece(Contents):
     path: Path
     options: ReadOptions
     wanted: tuple[str, ...]
-    key: str
+    file: Path  # in the cache
     gridded: bool
     variables: tuple[str, ...]
     dropped: dict[str, int]
@@ -69,35 +72,40 @@ class Piece(Contents):
     starts: np.ndarray | None = None
     sites_json: str = ""
 
+    @property
+    def key(self) -> str:
+        return self.file.stem
+
     def read(self, variable: str, frames: np.ndarray | None = None) -> np.ndarray:
         """A gridded variable: all of it, or the frames at these positions."""
         if frames is None or variable in self.static:
-            return self._array(variable)
+            return self._arrays([variable])[0]
         first, last = int(frames.min()), int(frames.max())
-        return self._array(variable, slice(first, last + 1))[frames - first]
+        return self._arrays([variable], slice(first, last + 1))[0][frames - first]
 
     def columns(self, *names: str) -> list[np.ndarray]:
         """Columns of a station file. `station` holds positions in `sites`; times are integers."""
-        return [self._array(name) for name in names]
+        return self._arrays(names)
 
     @property
     def sites(self) -> pd.DataFrame:
         return table_from_json(self.sites_json)
 
-    def _array(self, name: str, rows: slice | None = None) -> np.ndarray:
-        if not _file(self.key).exists():
-            # The cache may be cleared under a running app.
-            _convert(self.path, self.options, self.wanted, self.key)
-        return load_array(_file(self.key), name, rows)
+    def _arrays(self, names: Sequence[str], rows: slice | None = None) -> list[np.ndarray]:
+        try:
+            return load_arrays(self.file, names, rows)
+        except FileNotFoundError:  # The cache may be cleared under a running app.
+            _convert(self.path, self.options, self.wanted, self.file)
+            return load_arrays(self.file, names, rows)
 
 
-def piece_key(path: Path, options: ReadOptions, wanted: Collection[str]) -> str:
+def _key(path: Path, options: ReadOptions, wanted: Collection[str]) -> str:
     return digest(file_stamp(path), options, sorted(wanted))
 
 
 def piece_of(path: Path, options: ReadOptions, wanted: Collection[str]) -> Piece:
-    key = piece_key(path, options, wanted)
-    facts = load_facts(_file(key)) or _convert(path, options, wanted, key)
+    file = cache_folder() / "files" / f"{_key(path, options, wanted)}.safetensors"
+    facts = load_facts(file) or _convert(path, options, wanted, file)
     grid, starts, interval = facts["grid"], facts["starts"], facts["interval"]
     facts.update(
         variables=tuple(facts["variables"]),
@@ -107,11 +115,7 @@ def piece_of(path: Path, options: ReadOptions, wanted: Collection[str]) -> Piece
         starts=np.array(starts, dtype=np.int64).view("datetime64[ns]") if starts else None,
         interval=pd.Timedelta(interval) if interval else None,
     )
-    return Piece(path=path, options=options, wanted=tuple(wanted), key=key, **facts)
-
-
-def _file(key: str) -> Path:
-    return cache_folder() / "files" / f"{key}.safetensors"
+    return Piece(path=path, options=options, wanted=tuple(wanted), file=file, **facts)
 
 
 @lru_cache(maxsize=64)
@@ -119,17 +123,19 @@ def _shared_grid(text: str) -> Grid:
     return Grid.from_dict(json.loads(text))
 
 
-def _convert(path: Path, options: ReadOptions, wanted: Collection[str], key: str) -> dict[str, Any]:
+def _convert(
+    path: Path, options: ReadOptions, wanted: Collection[str], file: Path
+) -> dict[str, Any]:
     from aeroviz.readers.recognise import read  # A warm case never loads the readers.
 
     contents = read(path, options, wanted)
-    if piece_key(path, options, wanted) != key:
+    if _key(path, options, wanted) != file.stem:
         raise UnreadableFileError(f"{path}: it changed while it was being read")
     arrays, facts = _grid(contents) if isinstance(contents, Gridded) else _stations(contents)
-    common = asdict(Contents(**{f.name: getattr(contents, f.name) for f in fields(Contents)}))
+    common = {part.name: getattr(contents, part.name) for part in fields(Contents)}
     common["interval"] = None if contents.interval is None else contents.interval.value
     facts = {"grid": None, "times": [], "starts": None, "static": []} | common | facts
-    save_arrays(_file(key), arrays, facts)
+    save_arrays(file, arrays, facts)
     return facts
 
 
@@ -154,31 +160,16 @@ def _grid(contents: Gridded) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     }
 
 
-def _among_sites(stations: pd.Series, sites: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-    """The sites, with any that only the rows name, and each row's position among them."""
-    coded = stations.array
-    if isinstance(coded, pd.Categorical) and coded.categories.equals(sites.index):
-        return sites, coded.codes.astype(np.int32)
-    codes, names = pd.factorize(stations)
-    names = pd.Index(np.asarray(names), dtype=str)
-    sites = sites.reindex(sites.index.union(names, sort=False))
-    return sites, sites.index.get_indexer(names).astype(np.int32)[codes]
-
-
 def _stations(contents: Stations) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    rows, sites = contents.rows, contents.sites.set_axis(contents.sites.index.astype(str))
-    if not sites.index.is_unique:
-        sites = sites[~sites.index.duplicated(keep="last")]
-    arrays = {}
-    if len(rows):
-        sites, arrays["station"] = _among_sites(rows["station"], sites)
-        arrays["time"] = _nanoseconds(rows["time"])
-        arrays["start"] = _nanoseconds(rows.get("start", []))
-    variables = [name for name in rows if name not in ("time", "station", "start") and len(rows)]
-    arrays |= {name: rows[name].to_numpy(np.float32) for name in variables}
-    return arrays, {
+    values = contents.values if contents.times.size else {}
+    keys = {
+        "station": contents.station,
+        "time": _nanoseconds(contents.times),
+        "start": _nanoseconds(NO_TIMES if contents.starts is None else contents.starts),
+    }
+    return keys | values, {
         "gridded": False,
-        "variables": variables,
+        "variables": list(values),
         "dropped": {reason: int(count) for reason, count in contents.flagged.items()},
-        "sites_json": table_to_json(sites),
+        "sites_json": json.dumps({"index": contents.ids, "data": contents.about}),
     }

@@ -4,7 +4,7 @@ Times are UTC without a zone. Variables carry the names and units of `core.varia
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 from aeroviz.core.grid import Grid
 
 Stamp = Literal["start", "end"]
+NO_TIMES = np.array([], "datetime64[ns]")
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,30 @@ class Gridded(Contents):
 
 @dataclass(kw_only=True, eq=False)
 class Stations(Contents):
-    """Rows as the file stamps them: duplicates and faults stay for the case to count."""
+    """Rows as the file stamps them: duplicates and faults stay for the case to count.
 
-    # Columns: time, station (str or categorical), start (forecasts only), then float32 variables.
-    # Empty for a station list.
-    rows: pd.DataFrame
-    # Indexed by station. Columns, each optional: lat, lon, name, name_en, city, city_en,
-    # background (bool), then any others that the file has.
-    sites: pd.DataFrame
+    A station list has no rows. These are plain arrays because a network has thousands of small
+    files, and a DataFrame takes as long to make as one of them does to parse.
+    """
+
+    ids: list[str]  # each station once
+    # A value for each id, under any of: lat, lon, name, name_en, city, city_en, background (bool),
+    # then the other columns that the file has.
+    about: dict[str, list[Any]] = field(default_factory=dict)
+    station: np.ndarray = field(default_factory=lambda: np.array([], np.int32))  # (row,) in `ids`
+    times: np.ndarray = field(default_factory=NO_TIMES.copy)  # (row,) datetime64[ns]
+    starts: np.ndarray | None = None  # (row,) for forecasts
+    values: dict[str, np.ndarray] = field(default_factory=dict)  # (row,) float32
     # Values that the file's own flags reject, by reason.
     flagged: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def sites(self) -> pd.DataFrame:
+        return pd.DataFrame(self.about, index=pd.Index(self.ids, dtype="str", name="station"))
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        """Columns time, station, start for forecasts, and then the variables."""
+        keys = {"time": self.times, "station": pd.Categorical.from_codes(self.station, self.ids)}
+        starts = {} if self.starts is None else {"start": self.starts}
+        return pd.DataFrame(keys | starts | self.values, copy=False)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
-from aeroviz.core.shapes import Stamp
-from aeroviz.readers.offer import NO_TIMES, check_size
+from aeroviz.core.shapes import NO_TIMES, Stamp
+from aeroviz.readers.offer import check_size
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -9,11 +9,10 @@ import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import LONLAT
-from aeroviz.core.shapes import ReadOptions
+from aeroviz.core.shapes import NO_TIMES, ReadOptions
 from aeroviz.readers import units
 from aeroviz.readers.netcdf import read_numbers
 from aeroviz.readers.offer import (
-    NO_TIMES,
     NOT_A_CONCENTRATION,
     Loader,
     Offer,

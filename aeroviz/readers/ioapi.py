@@ -10,10 +10,10 @@ import pandas as pd
 
 from aeroviz.core.errors import UnreadableFileError
 from aeroviz.core.grid import LONLAT
-from aeroviz.core.shapes import ReadOptions
+from aeroviz.core.shapes import NO_TIMES, ReadOptions
 from aeroviz.readers import atmosphere, units
 from aeroviz.readers.netcdf import read_numbers
-from aeroviz.readers.offer import NO_TIMES, Loader, Offer, Refused, Survey, check_size
+from aeroviz.readers.offer import Loader, Offer, Refused, Survey, check_size
 from aeroviz.readers.placing import (
     MODEL_SPHERE,
     Placement,

@@ -13,7 +13,6 @@ from aeroviz.readers.intervals import parse_interval
 
 MOST_VALUES = 500_000_000
 MOST_OTHERS = 12
-NO_TIMES = np.array([], "datetime64[ns]")
 NOT_A_CONCENTRATION = "it holds emission fluxes, not concentrations, and no PM2.5 variable"
 # Above this lie only fill values: netCDF's default, 9.97e36, and the I/O API's, -9.999e36.
 _FILL = 1e30
@@ -73,7 +72,7 @@ class Offer:
             self._load_others(room=MOST_VALUES - self.values_per_field * len(wanted))
         if "pm25" not in self.loaders:
             survey.refusals.setdefault("pm25", self._why_no_pm25())
-        survey.simulated = str(self.attributes.get("aeroviz_simulated", 0)) in ("1", "1.0", "True")
+        survey.simulated = is_simulated(self.attributes)
         survey.credit = str(self.attributes.get("acknowledgement", survey.credit))
         _apply_stated_interval(survey, request.options)
         return survey
@@ -96,6 +95,10 @@ class Offer:
         if not self.survey.times.size and set(self.loaders) & set(STATIC):
             return "it is a static geography file, with no PM2.5 variable and no valid time"
         return "it has no PM2.5 variable"
+
+
+def is_simulated(attributes: Mapping[str, Any]) -> bool:
+    return str(attributes.get("aeroviz_simulated")) in ("1", "1.0", "True")
 
 
 def check_size(values: int) -> None:

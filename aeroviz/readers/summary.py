@@ -49,32 +49,33 @@ def _grid(found: Survey) -> dict[str, Any]:
             name: _statistics(values, unit) for name, (unit, values) in found.others.items()
         },
         "frames": int(found.times.size),
-        "runs": 0 if found.starts is None else int(np.unique(found.starts).size),
+        "runs": _runs(found.starts),
         "grid": placed,
     }
 
 
 def _stations(found: Stations) -> dict[str, Any]:
-    rows = found.rows
-    names = [name for name in VARIABLES if name in rows]
+    values = {name: found.values[name] for name in VARIABLES if name in found.values}
     # A file's span is that of its PM2.5 values, if it has any.
-    leading = ["pm25"] if "pm25" in names and rows["pm25"].notna().any() else names
-    times = rows["time"][rows[leading].notna().any(axis=1)] if names else rows.get("time", [])
+    reported = np.isfinite(values.get("pm25", np.nan))
+    if not reported.any():
+        reported = np.isfinite([*values.values()]).any(axis=0)
     positions = found.sites.reindex(columns=["lon", "lat"]).dropna().to_numpy(float)
-    reporting = map(str, rows["station"].unique()) if len(rows) else ()
     return {
-        **_span(np.asarray(times, "datetime64[ns]")),
-        "variables": {
-            name: _statistics(rows[name].to_numpy(), VARIABLES[name].unit) for name in names
-        },
-        "stations": len({*map(str, found.sites.index), *reporting}),
+        **_span(found.times[reported] if values else found.times),
+        "variables": {name: _statistics(values[name], VARIABLES[name].unit) for name in values},
+        "stations": len(found.ids),
         "stations_placed": len(positions),
         "bounds": _bounds(*positions.min(axis=0), *positions.max(axis=0))
         if len(positions)
         else None,
-        "runs": int(rows["start"].nunique()) if "start" in rows else 0,
+        "runs": _runs(found.starts),
         "flagged": {reason: int(count) for reason, count in found.flagged.items()},
     }
+
+
+def _runs(starts: np.ndarray | None) -> int:
+    return 0 if starts is None else len(pd.unique(starts))
 
 
 def _span(times: np.ndarray) -> dict[str, str | None]:

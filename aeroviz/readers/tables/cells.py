@@ -22,7 +22,7 @@ class Column:
     @classmethod
     def of(cls, cells: pa.Array | pa.ChunkedArray) -> "Column":
         if isinstance(cells, pa.ChunkedArray):
-            cells = cells.combine_chunks()
+            cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
         if not pa.types.is_dictionary(cells.type) or cells.null_count:
             if pa.types.is_dictionary(cells.type):
                 cells = cells.dictionary_decode()
@@ -80,6 +80,8 @@ class ColumnCells:
 
     def block(self, columns: Sequence[int], rows: np.ndarray | None) -> Column:
         parts = [self.column(column, rows) for column in columns]
+        if len(parts) == 1:
+            return Column(parts[0].codes[:, None], parts[0].distinct)
         firsts = np.cumsum([0, *(len(part.distinct) for part in parts)], dtype=np.int32)
         codes = [part.codes + first for part, first in zip(parts, firsts, strict=False)]
         return Column(np.stack(codes, axis=1), pa.concat_arrays([part.distinct for part in parts]))

@@ -1,15 +1,15 @@
 """India's live feed. Its numbers are indices, but it is the best list of station positions."""
 
+from typing import Any
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from aeroviz.core.errors import UnreadableFileError
-from aeroviz.readers.tables.layout import Layout
-from aeroviz.readers.tables.networks import CPCB_FEED
 
 
-def read_feed(data: bytes) -> tuple[Layout, pd.DataFrame]:
+def read_feed(data: bytes) -> tuple[list[str], dict[str, list[Any]]]:
+    """The stations, and what the feed says about each."""
     try:
         feed = ElementTree.fromstring(data)
     except ElementTree.ParseError as error:
@@ -26,8 +26,8 @@ def read_feed(data: bytes) -> tuple[Layout, pd.DataFrame]:
         for city in state.iter("City")
         for site in city.iter("Station")
     ]
-    listed = pd.DataFrame(rows, columns=["station", "lat", "lon", "city", "state"])
+    listed = pd.DataFrame(rows, columns=["name", "lat", "lon", "city", "state"])
     for axis in ("lat", "lon"):
         listed[axis] = pd.to_numeric(listed[axis], errors="coerce")
-    listed["name"] = listed["station"]
-    return CPCB_FEED, listed.drop_duplicates("station").set_index("station")
+    listed = listed.dropna(subset="name").drop_duplicates("name")
+    return listed["name"].tolist(), listed.to_dict("list")

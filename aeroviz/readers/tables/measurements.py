@@ -32,7 +32,7 @@ def read_measurements(
     notes: list[str] = []
     values = read_values(table, variables)
     if plan.layout.across == "stations":
-        described = _stations_across(plan)[0].copy()
+        ids, about = _stations_across(plan)[0], {}
         codes = np.zeros(len(clock.wall), np.int32)
     else:
         stations = sites.identify(table, lone_station, len(clock.wall))
@@ -40,7 +40,7 @@ def read_measurements(
             row = int(np.argmax(stations.codes == stations.texts.index("")))
             stamp = table[times.time_role(table)].text_at(row)
             raise AeroVizError(f"the row for '{stamp}' names no station: fill in every row")
-        described, codes = sites.describe(table, stations, notes), stations.codes
+        ids, about, codes = stations.texts, sites.describe(table, stations, notes), stations.codes
 
     spans = times.read_column(table, "end").wall - clock.wall if "end" in table else None
     interval, stamp = times.averaging(table, clock, codes, spans, notes)
@@ -68,14 +68,18 @@ def read_measurements(
     if values.rain_is_amount:
         columns["rain"] = columns["rain"] / np.float32(interval / pd.Timedelta(hours=1))
     derive_winds(columns)
-    columns = {name: v for name, v in columns.items() if variables is None or name in variables}
+    keys = _unfold(plan, keys)
     offered = {q.name for word in words if (q := quantity_named(word, plan.aliases))}
     if "pm25" not in offered:
         values.refusals["pm25"] = why_no_pm25(words, plan.aliases)
     return Stations(
         format=plan.layout.format,
-        rows=_unfold(plan, keys, columns, described.index),
-        sites=described,
+        ids=ids,
+        about=about,
+        station=keys["station"],
+        times=keys["time"],
+        starts=keys.get("start"),
+        values={k: v.ravel() for k, v in columns.items() if variables is None or k in variables},
         interval=interval,
         stamp=stamp,
         simulated="simulated" in table and any(map(sites.is_yes, table["simulated"].texts)),
@@ -188,34 +192,24 @@ def _earlier_repeats(groups: np.ndarray) -> np.ndarray:
     return repeats
 
 
-def _unfold(
-    plan: Plan, keys: dict[str, np.ndarray], columns: dict[str, np.ndarray], ids: pd.Index
-) -> pd.DataFrame:
-    """Hours or stations that lie across the table, one to a row."""
-    width = max(len(plan.value_columns), 1)
-    seconds = {name: keys[name].astype(np.int64) for name in ("time", "start") if name in keys}
-    seconds = {name: np.repeat(array, width) for name, array in seconds.items()}
-    count, codes = len(keys["station"]), np.repeat(keys["station"], width)
+def _unfold(plan: Plan, keys: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The station, time and start of each value, where hours or stations lie across the table."""
+    count, width = len(keys["station"]), len(plan.value_columns)
+    keys = {name: array.astype(np.int64) for name, array in keys.items()}
+    if plan.layout.across:
+        keys = {name: np.repeat(array, width) for name, array in keys.items()}
     if plan.layout.across == "hours":
-        seconds["time"] += np.tile(np.array(list(plan.header.hours().values())) * times.HOUR, count)
+        keys["time"] += np.tile(np.array(list(plan.header.hours().values())) * times.HOUR, count)
     elif plan.layout.across == "stations":
-        codes = np.tile(
-            _stations_across(plan)[1],
-            count,
-        )
-    stamps: dict[str, np.ndarray] = {
-        name: (array * 10**9).view("datetime64[ns]") for name, array in seconds.items()
-    }
-    stations = pd.Categorical.from_codes(codes, ids, validate=False)
-    flat: dict[str, np.ndarray] = {name: array.ravel() for name, array in columns.items()}
-    return pd.DataFrame(
-        {"time": stamps.pop("time"), "station": stations, **stamps, **flat}, copy=False
-    )
+        keys["station"] = np.tile(_stations_across(plan)[1], count)
+    station = keys.pop("station").astype(np.int32, copy=False)
+    stamps = {name: (seconds * 10**9).view("datetime64[ns]") for name, seconds in keys.items()}
+    return {"station": station, **stamps}
 
 
 @lru_cache(maxsize=8)
-def _stations_across(plan: Plan) -> tuple[pd.DataFrame, np.ndarray]:
+def _stations_across(plan: Plan) -> tuple[list[str], np.ndarray]:
     """The stations that head a table's columns, and the place among them of each column's."""
     headings = (plan.header.cells[column] for column in plan.value_columns)
     codes, ids = pd.factorize(pd.Index([h.upper() if h[0].isdigit() else h for h in headings]))
-    return pd.DataFrame(index=ids.rename("station")), codes.astype(np.int32)
+    return ids.tolist(), codes.astype(np.int32)

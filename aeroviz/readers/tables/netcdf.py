@@ -1,7 +1,9 @@
 """NetCDF files with a station dimension, such as KnowAir-V2."""
 
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from aeroviz.core.variables import SPECIES, VARIABLES
 from aeroviz.readers.clock import read_clock
 from aeroviz.readers.intervals import parse_interval
 from aeroviz.readers.netcdf import open_netcdf
-from aeroviz.readers.offer import check_size
+from aeroviz.readers.offer import check_size, is_simulated
 from aeroviz.readers.tables.layout import Header
 from aeroviz.readers.tables.networks import KNOWAIR, PLAIN
 from aeroviz.readers.tables.sites import NAME_ROLES
@@ -35,11 +37,11 @@ def read_station_netcdf(
 def _read(dataset: xr.Dataset, options: ReadOptions, variables: Collection[str] | None) -> Stations:
     names = [str(name) for name in dataset.variables]
     layout = KNOWAIR if Header(names).has(KNOWAIR.marks) else PLAIN
-    along, sites = _sites(dataset)
+    along, ids, about = _sites(dataset)
     clock = read_clock(dataset, (along,))
     if not clock.times.size:
         raise AeroVizError("it has stations but no time coordinate that is shared by them all")
-    shape = {**clock.dims, along: len(sites)}
+    shape = {**clock.dims, along: len(ids)}
     aliases = layout.aliases_with(options.variable)
     offered: dict[str, tuple[Quantity, xr.Variable]] = {}
     for name in names:
@@ -49,17 +51,13 @@ def _read(dataset: xr.Dataset, options: ReadOptions, variables: Collection[str] 
             if quantity.rank < best.rank:
                 offered[quantity.name] = quantity, field
     wanted = [name for name in offered if variables is None or name in variables]
-    check_size(len(clock.times) * len(sites) * (len(wanted) + 1))
+    check_size(len(clock.times) * len(ids) * (len(wanted) + 1))
 
     times, notes = clock.times, list[str]()
     if layout is KNOWAIR:
         times = _knowair_times(times, options, notes)
     interval = clock.interval or parse_interval(options.interval or "1h")
-    columns = {"time": np.repeat(times, len(sites))}
-    codes = np.tile(np.arange(len(sites), dtype=np.int32), len(times))
-    columns["station"] = pd.Categorical.from_codes(codes, sites.index)
-    if clock.starts is not None:
-        columns["start"] = np.repeat(clock.starts, len(sites))
+    columns = {}
     refusals = {} if "pm25" in offered else {"pm25": why_no_pm25(names, aliases)}
     for name in wanted:
         quantity, field = offered[name]
@@ -75,11 +73,15 @@ def _read(dataset: xr.Dataset, options: ReadOptions, variables: Collection[str] 
         columns[name] = values * np.float32(found[0] / hours) + np.float32(found[1])
     return Stations(
         format="station-netcdf" if layout is PLAIN else layout.format,
-        rows=pd.DataFrame(columns, copy=False),
-        sites=sites,
+        ids=ids,
+        about=about,
+        station=np.tile(np.arange(len(ids), dtype=np.int32), len(times)),
+        times=np.repeat(times, len(ids)),
+        starts=None if clock.starts is None else np.repeat(clock.starts, len(ids)),
+        values=columns,
         interval=interval,
         stamp=clock.stamp if clock.interval else options.stamp or "end",
-        simulated=str(dataset.attrs.get("aeroviz_simulated")) in ("1", "1.0", "True"),
+        simulated=is_simulated(dataset.attrs),
         credit=layout.credit or str(dataset.attrs.get("credit", "")),
         notes=notes,
         refusals=refusals,
@@ -98,8 +100,8 @@ def _knowair_times(times: np.ndarray, options: ReadOptions, notes: list[str]) ->
     return times - offsets.astype("timedelta64[s]")
 
 
-def _sites(dataset: xr.Dataset) -> tuple[str, pd.DataFrame]:
-    """The station dimension, and what the variables along it say."""
+def _sites(dataset: xr.Dataset) -> tuple[str, list[str], dict[str, list[Any]]]:
+    """The station dimension, the ids, and what the variables along it say."""
     lists = {str(name): field for name, field in dataset.variables.items() if field.ndim == 1}
     header = Header(list(lists))
     found = {role: lists[header.cells[column]] for role, column in header.roles(PLAIN).items()}
@@ -109,17 +111,14 @@ def _sites(dataset: xr.Dataset) -> tuple[str, pd.DataFrame]:
         raise AeroVizError("it has neither a grid nor a station dimension")
     check_size(dataset.sizes[along] * 100)
     found = {role: field for role, field in found.items() if field.dims == (along,)}
-    ids = next(
-        (found[role] for role in ("station", "name") if role in found), dataset[along].variable
-    )
-    sites = pd.DataFrame(
-        {role: found[role].values.astype(float) for role in ("lat", "lon") if role in found}
-        | {role: _texts(found[role]) for role in NAME_ROLES if role in found},
-        index=pd.Index(_texts(ids), dtype="str", name="station"),
-    )
-    if sites.index.has_duplicates:
-        raise AeroVizError(f"two stations are called '{sites.index[sites.index.duplicated()][0]}'")
-    return along, sites
+    naming = (found[role] for role in ("station", "name") if role in found)
+    ids = _texts(next(naming, dataset[along].variable))
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise AeroVizError(f"two stations are called '{repeated[0]}'")
+    about = {
+        axis: found[axis].values.astype(float).tolist() for axis in ("lat", "lon") if axis in found
+    }
+    return along, ids, about | {role: _texts(found[role]) for role in NAME_ROLES if role in found}
 
 
 def _texts(field: xr.Variable) -> list[str]:

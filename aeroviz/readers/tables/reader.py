@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,13 @@ import pyarrow as pa
 
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
 from aeroviz.core.shapes import ReadOptions, Stations
-from aeroviz.core.variables import SPECIES
+from aeroviz.core.variables import SPECIES, VARIABLES
 from aeroviz.readers.netcdf import NETCDF_MAGIC
 from aeroviz.readers.tables import loading, sheets, sites
 from aeroviz.readers.tables.cpcb_feed import read_feed
 from aeroviz.readers.tables.layout import Layout
 from aeroviz.readers.tables.measurements import read_measurements
+from aeroviz.readers.tables.networks import CPCB_FEED
 from aeroviz.readers.tables.stacked import unstack
 from aeroviz.readers.tables.table import Plan, Table, find_header
 from aeroviz.readers.tables.values import why_no_pm25
@@ -60,7 +62,7 @@ def _read(path: Path, options: ReadOptions, variables: Collection[str] | None) -
     if not data or data.isspace():
         raise UnreadableFileError("it is empty")
     if b"<AqIndex" in data[:200]:
-        return _as_list(*read_feed(data))
+        return _as_list(CPCB_FEED, *read_feed(data))
     first_rows: list[list[str]] = []
     for reading in sheets.readings(data, options.encoding):
         found = [(sheet, at) for sheet in reading if (at := find_header(sheet, path.name, options))]
@@ -105,7 +107,8 @@ def _read_sheet(
     ]
     kept = stations.spread(is_row, bool)
     table, stations, notes = table.where(kept), stations.take(kept), list[str]()
-    listed = _as_list(plan.layout, sites.describe(table, stations, notes, extras=not plan.timed))
+    about = sites.describe(table, stations, notes, extras=not plan.timed)
+    listed = _as_list(plan.layout, stations.texts, about)
     listed.notes = notes
     if plan.timed and not plan.layout.refusal:
         listed.refusals["pm25"] = why_no_pm25(plan.header.cells, plan.aliases)
@@ -114,12 +117,12 @@ def _read_sheet(
     return listed
 
 
-def _as_list(layout: Layout, described: pd.DataFrame) -> Stations:
+def _as_list(layout: Layout, ids: list[str], about: dict[str, list[Any]]) -> Stations:
     reason = layout.refusal or "it is a list of stations, with no measurements"
     return Stations(
         format=layout.format if layout.refusal or layout.format == "table" else "station-list",
-        rows=pd.DataFrame({"time": np.empty(0, "datetime64[ns]"), "station": pd.Categorical([])}),
-        sites=described,
+        ids=ids,
+        about=about,
         credit=layout.credit,
         refusals=dict.fromkeys(SPECIES, reason),
     )
@@ -135,8 +138,8 @@ def _lone_station(path: Path, plan: Plan, sheet_name: str, options: ReadOptions)
 
 def _join(parts: list[Stations]) -> Stations:
     """A workbook's sheets, of which some may list the stations of the others."""
-    measured = [part for part in parts if len(part.rows)] or parts[:1]
-    if len({(part.interval, part.stamp, "start" in part.rows) for part in measured}) > 1:
+    measured = [part for part in parts if part.times.size] or parts[:1]
+    if len({(part.interval, part.stamp, part.starts is None) for part in measured}) > 1:
         raise AeroVizError(
             "its sheets hold different kinds of values, such as hours and days: "
             "save the one to read as a file of its own"
@@ -145,8 +148,12 @@ def _join(parts: list[Stations]) -> Stations:
     described = pd.concat([part.sites for part in parts]).groupby(level=0, sort=False).first()
     return replace(
         measured[0],
-        rows=rows.astype({"station": "category"}),
-        sites=described,
+        ids=described.index.tolist(),
+        about=described.to_dict("list"),
+        station=described.index.get_indexer(rows["station"]).astype(np.int32),
+        times=rows["time"].to_numpy(),
+        starts=rows["start"].to_numpy() if "start" in rows else None,
+        values={name: rows[name].to_numpy(np.float32) for name in rows if name in VARIABLES},
         simulated=any(part.simulated for part in parts),
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         refusals={name: why for name, why in measured[0].refusals.items() if name not in rows},

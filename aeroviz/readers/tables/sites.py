@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,14 +18,14 @@ from aeroviz.readers.tables.words import key
 
 NAME_ROLES = ("name", "name_en", "city", "city_en")
 SITE_ROLES = ("station", *NAME_ROLES, "lat", "lon", "background")
-_YES = {"y", "yes", "true", "1", "10", "t", "是"}
+_YES = {"y", "yes", "true", "1", "t", "是"}
 _LIMITS = {"lat": (-90, 90), "lon": (-180, 360)}
 _SAME_PLACE_KM = 2.0
 _FLOAT_CODE = re.compile(r"\d+\.0")
 
 
 def is_yes(text: str) -> bool:
-    return key(text) in _YES
+    return key(tidy(text)) in _YES
 
 
 @lru_cache(maxsize=16_384)
@@ -59,11 +60,11 @@ def identify(table: Table, lone_station: str, size: int) -> Column:
 
 def describe(
     table: Table, stations: Column, notes: list[str], extras: bool = False
-) -> pd.DataFrame:
-    """One row a station, from the first of its rows that fills each column."""
-    found: dict[str, object] = {}
+) -> dict[str, list[Any]]:
+    """Each column's value for each station, from the first of its rows that fills the column."""
+    found: dict[str, list[Any]] = {}
     if "lat" in table and "lon" in table:
-        found["lat"], found["lon"] = _positions(table, stations, notes)
+        found["lat"], found["lon"] = (axis.tolist() for axis in _positions(table, stations, notes))
     roles = table.plan.roles
     columns = {role: roles[role] for role in (*NAME_ROLES, "background") if role in table}
     for column, heading in enumerate(table.plan.header.cells if extras else ()):
@@ -76,13 +77,13 @@ def describe(
         if not any(cells.texts):
             continue
         if cells.texts == stations.texts and np.array_equal(cells.codes, stations.codes):
-            found[name] = pd.array(stations.distinct, dtype="str")
+            found[name] = stations.texts
             continue
         cells = _one_spelling(cells) if name == "city" else cells
         first = _first_rows(stations, cells.spread([bool(text) for text in cells.texts], bool))
         texts = [tidy(cells.texts[cells.codes[row]]) if row >= 0 else None for row in first]
         found[name] = [is_yes(text or "") for text in texts] if name == "background" else texts
-    return pd.DataFrame(found, index=pd.Index(stations.distinct, dtype="str", name="station"))
+    return found
 
 
 def _positions(table: Table, stations: Column, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
