@@ -12,7 +12,7 @@ from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.episode_scores import EpisodeScores
 from aeroviz.verification.score_table import score_table
 from aeroviz.verification.scorecard import in_observed_class
-from aeroviz.verification.tables import PERSISTENCE
+from aeroviz.verification.tables import PERSISTENCE, with_doubt
 
 _MOST_MODELS_NAMED = 4
 _SLIGHT_BIAS = 0.02  # of the observed mean
@@ -102,9 +102,8 @@ def episodes(scene: Scene, scores: EpisodeScores) -> str:
 def _by_model(scene: Scene, table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     """The first few models; persistence only if it is alone. A hindcast is named as one."""
     scored = [name for name in scene.models if name != PERSISTENCE and name in set(table["model"])]
-    doubts = {True: " (a hindcast)", None: " (perhaps a hindcast)", False: ""}
     return [
-        (name + doubts[scene.catalog.get(name).card.hindcast], rows)
+        (with_doubt(scene.catalog.get(name).card), rows)
         for name in scored[:_MOST_MODELS_NAMED] or [PERSISTENCE]
         if len(rows := table[table["model"] == name])
     ]

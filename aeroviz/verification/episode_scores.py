@@ -12,6 +12,7 @@ from aeroviz.forecasting.baselines import Persistence, RecentMean, mean_of_prese
 from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.verification.episodes import Episode, Episodes, share_above, spells
 from aeroviz.verification.runs import city_runs, starts_reaching
+from aeroviz.verification.tables import with_doubt
 
 # A forecast episode that overlaps a real one but begins further off than this is no warning.
 TIMING_HOURS = 24
@@ -43,10 +44,10 @@ class EpisodeScores:
         return self.scores[self.scores["rank"] == episode.rank]
 
     def warned_first(self, episode: Episode) -> pd.DataFrame:
-        """The rows that share the longest warning. A hindcast is never put before a forecast."""
+        """The rows with the longest warning. What may be a hindcast never beats a forecast."""
         rows = self.of(episode)
         rows = rows[rows["outcome"] != NOT_SCORED]
-        forecasts = rows[[not self.cards[name].hindcast for name in rows["model"]]]
+        forecasts = rows[[self.cards[name].hindcast is False for name in rows["model"]]]
         rows = forecasts if len(forecasts) else rows
         return rows[rows["warning_hours"] == rows["warning_hours"].max()]
 
@@ -56,7 +57,8 @@ class EpisodeScores:
             return f"Not scored: {'; '.join(rows['why'].unique())}."
         if first.empty:
             if hindcasts := rows["model"][rows["outcome"] == HIT].tolist():
-                return f"No true forecast warned of it; in hindcast, {listed(hindcasts)} did."
+                who = listed(with_doubt(self.cards[name]) for name in hindcasts)
+                return f"Only {who} warned of it."
             late = rows[rows["first_call"] == rows["first_call"].min()]
             if late.empty:
                 return "No model warned of it."
@@ -65,7 +67,8 @@ class EpisodeScores:
             when = f"{hours:g} h after" if hours else "at"
             return f"No model warned of it; {who} caught on {when} the onset."
         hours = first["warning_hours"].iloc[0]
-        return f"{listed(first['model'].tolist())} warned first, {hours:g} h before the onset."
+        who = listed(with_doubt(self.cards[name]) for name in first["model"])
+        return f"{who} warned first, {hours:g} h before the onset."
 
     def tally(self) -> pd.DataFrame:
         """By model: hits, misses, false alarms, and the median warning of the hits."""

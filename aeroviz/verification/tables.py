@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from aeroviz.forecasting.forecaster import Card
 from aeroviz.verification.layout import Layout
 from aeroviz.verification.selection import Selection
 from aeroviz.verification.source import Place, Source
@@ -114,6 +115,12 @@ def in_order(source: Source, names: Iterable[str]) -> tuple[str, ...]:
     return tuple(
         sorted(given, key=lambda n: (n != PERSISTENCE, source.cards[n].hindcast is not False))
     )
+
+
+def with_doubt(card: Card) -> str:
+    """Its name for a sentence, which says if it is no true forecast."""
+    doubts = {True: " (a hindcast)", None: " (perhaps a hindcast)", False: ""}
+    return card.name + doubts[card.hindcast]
 
 
 def _places(source: Source, selection: Selection, place: Place) -> np.ndarray:

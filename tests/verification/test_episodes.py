@@ -135,13 +135,17 @@ def test_failing_to_clear_one_episode_is_no_warning_of_the_next(tmp_path):
     assert (episodes.ranked[0].onset, rows.loc["persistence", "outcome"]) == (at(5, 18), "miss")
 
 
-def test_a_hindcast_is_never_first_and_training_days_are_not_scored(tmp_path):
+@pytest.mark.parametrize("hindcast, doubt", [(True, "a hindcast"), (None, "perhaps a hindcast")])
+def test_a_hindcast_is_never_first_and_training_days_are_not_scored(tmp_path, hindcast, doubt):
     truth = course(*HAZE)
     episodes = found(tmp_path, truth)
     case = episodes.case
+    doubted = Scripted(case, "model", otherwise=truth, hindcast=hindcast)
+    alone, _ = scored(episodes, doubted, Scripted(case, "blind"))
+    assert alone.sentence(episodes.ranked[0]) == f"Only model ({doubt}) warned of it."
     scores, rows = scored(
         episodes,
-        Scripted(case, "hindcast", otherwise=truth, hindcast=True),
+        doubted,
         Scripted(case, "forecast", {at(5): truth}),
         Scripted(case, "trained", otherwise=truth, seen=(case.period("2022-01-01..2022-01-09"),)),
         Scripted(case, "absent", otherwise=truth, missing=pd.date_range(at(1), at(5), freq="12h")),
