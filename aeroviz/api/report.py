@@ -1,6 +1,6 @@
 """`aeroviz.report`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from aeroviz.ui.state import State
 def report(
     case: str | Case | None = None,
     period: str | None = None,
-    models: str | Iterable[str] | None = None,
+    models: Any = None,
     *,
     out: str | Path,
     view: str | None = None,
@@ -32,7 +32,7 @@ def report(
     """Write the briefing, one `view` or a `storyboard` to `out`, as .html or .pptx.
 
     `link` is an address from the app, or its query: it gives whatever is not given here, such as
-    the selection of leads and cities.
+    the selection of leads and cities. `models` are given as to `verify`.
     """
     out = Path(out).expanduser()
     check_target(out, DOCUMENT_SUFFIXES, force)

@@ -15,14 +15,13 @@ from aeroviz.core.variables import VARIABLES
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.cluster import Models
-from aeroviz.forecasting.external import Predictions
 from aeroviz.verification import analyses, saving
 from aeroviz.verification.comparison import Comparison
+from aeroviz.verification.naming import NamedModels, Names, texts_of, words_of
 from aeroviz.verification.selection import CLASSES, ClassBy, Selection
 from aeroviz.verification.source import Cluster
 from aeroviz.verification.tables import PERSISTENCE
 
-Names = str | Iterable[str]
 _CLASS_WORDS = dict(zip(("low", "medium", "high"), CLASSES, strict=True))
 
 
@@ -76,27 +75,27 @@ def verify(
         months=_numbers(months),
         pollution_class=pollution_class and _CLASS_WORDS.get(pollution_class, pollution_class),
         class_by=class_by,
-        cities=_each(cities),
-        columns=tuple((column, _each(values)) for column, values in (where or {}).items()),
-        groups=_each(groups),
-        stations=_each(stations),
+        cities=texts_of(cities),
+        columns=tuple((column, texts_of(values)) for column, values in (where or {}).items()),
+        groups=texts_of(groups),
+        stations=texts_of(stations),
         held_out=held_out,
         daily=daily,
         truth=truth,
     )
     request = analyses.Request(
-        selection, _words(by), _words(scores), baseline, threshold, intervals
+        selection, words_of(by), words_of(scores), baseline, threshold, intervals
     )
     chosen = analyses.analysis_named(analysis, request)
     out, pairs = (None if path is None else Path(path).expanduser() for path in (out, pairs))
     for path, suffixes in ((out, saving.SCORE_SUFFIXES), (pairs, saving.PAIR_SUFFIXES)):
         if path is not None:
-            check_target(Path(path), suffixes, force)
-    if out is not None and pairs is not None and Path(out).resolve() == Path(pairs).resolve():
+            check_target(path, suffixes, force)
+    if out is not None and pairs is not None and out.resolve() == pairs.resolve():
         raise AeroVizError(f"{out}: the scores and the pairs need a file each")
 
     case = open_case(case, workspace)
-    named = _Named(trained_on if isinstance(trained_on, str) else tuple(trained_on), hindcast)
+    named = NamedModels(trained_on if isinstance(trained_on, str) else tuple(trained_on), hindcast)
     named.add(models)
     use_defaults = not named.names
     named.add(predictions)
@@ -127,76 +126,13 @@ def verify(
     if pairs is not None:
         selection, slices = analyses.effective(chosen, request)
         parts = [comparison, *comparison.apart(selection, slices)]
-        saving.save_pairs(comparison, [p.query(selection, slices) for p in parts], Path(pairs))
-        if len(parts) > 1 and Path(pairs).suffix.lower() == ".nc":
+        saving.save_pairs(comparison, [p.query(selection, slices) for p in parts], pairs)
+        if len(parts) > 1 and pairs.suffix.lower() == ".nc":
             table.attrs["notes"].append(f"{pairs} holds table 1 alone; a CSV holds every table.")
     if out is not None:
         keys = [*table.columns[1 : 1 + len(request.by)], *chosen.keys]
-        saving.save_scores(table, keys, Path(out))
+        saving.save_scores(table, keys, out)
     return table
-
-
-class _Named:
-    """Sorts what a user passes as models into names, checkpoint files and own predictions."""
-
-    def __init__(self, trained_on: str | tuple[str, ...], hindcast: bool | None) -> None:
-        self.trained_on, self.hindcast = trained_on, hindcast
-        self.names: list[str] = []
-        self.checkpoints: list[Path] = []
-        self.extra: dict[str, Predictions] = {}
-
-    @property
-    def files(self) -> list[Path]:
-        return [own.source for own in self.extra.values() if isinstance(own.source, Path)]
-
-    def add(self, given: Any) -> None:
-        if given is None:
-            return
-        if isinstance(given, dict):
-            for name, source in given.items():
-                self._own(name, source)
-        elif isinstance(given, list | tuple | set):
-            for each in given:
-                self._one(each)
-        else:
-            is_list = isinstance(given, str) and not Path(given).is_file()
-            for each in _words(given) if is_list else [given]:
-                self._one(each)
-
-    def _one(self, given: Any) -> None:
-        if isinstance(given, dict):
-            self.add(given)
-        elif not isinstance(given, str | Path):
-            self._own("predictions", given)
-        elif (path := Path(given)).suffix == ".safetensors":
-            self._refuse_twice(path.stem, self.names)
-            self.checkpoints.append(path.expanduser().absolute())
-            self.names.append(path.stem)
-        elif isinstance(given, Path) or path.suffix in (".nc", ".nc4"):
-            self._own(path.stem, path)
-        else:
-            self._refuse_twice(given, [checkpoint.stem for checkpoint in self.checkpoints])
-            self.names.append(given)
-
-    @staticmethod
-    def _refuse_twice(name: str, taken: list[str]) -> None:
-        if name in taken:
-            raise AeroVizError(f"two of the models are called '{name}': rename a checkpoint file")
-
-    def _own(self, name: str, source: Any) -> None:
-        if name in self.extra:
-            raise AeroVizError(f"two of your predictions are called '{name}': name each one")
-        if not isinstance(source, Predictions):
-            source = Predictions(source)
-        given = source.source
-        source = Predictions(
-            # Workers have their own current folder.
-            Path(given).expanduser().absolute() if isinstance(given, str | Path) else given,
-            source.trained_on or self.trained_on,
-            self.hindcast if source.hindcast is None else source.hindcast,
-        )
-        self.extra[name] = source
-        self.names.append(name)
 
 
 def _numbers(given: int | Iterable[int]) -> tuple[int, ...]:
@@ -210,14 +146,3 @@ def _lead_range(leads: int | tuple[int, int] | None) -> tuple[int, int] | None:
     if len(hours) not in (1, 2) or not all(isinstance(hour, Real) for hour in hours):
         raise AeroVizError(f"leads {leads!r}: give one lead in hours, or (first, last)")
     return hours[0], hours[-1]
-
-
-def _each(values: Any) -> tuple[str, ...]:
-    one = isinstance(values, str) or not isinstance(values, Iterable)
-    return tuple(str(value) for value in ([values] if one else values))
-
-
-def _words(given: Names) -> tuple[str, ...]:
-    """Names from a list, or from text with commas."""
-    words = (word.strip() for text in _each(given) for word in text.split(","))
-    return tuple(dict.fromkeys(word for word in words if word))

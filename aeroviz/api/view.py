@@ -1,6 +1,6 @@
 """`aeroviz.view`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from aeroviz.export.notebook import Shown
 from aeroviz.ui.documents import view_document
 from aeroviz.ui.links import link_of
 from aeroviz.ui.resolve import Library
+from aeroviz.verification.naming import NamedModels, texts_of
 from aeroviz.verification.selection import city_keys
 
 
@@ -20,7 +21,7 @@ def view(
     name: str = "forecast",
     *,
     period: str | None = None,
-    models: str | Iterable[str] | None = None,
+    models: Any = None,
     predictions: Mapping[str, Any] | None = None,
     workspace: str | Path = ".",
     **choices: Any,
@@ -28,7 +29,7 @@ def view(
     """A view of the app, which a notebook displays. Its `figures` can be shown or saved one by one.
 
     `name` and `choices` are spelt as in the app's address: `start`, `lead`, `leads`, `city`,
-    `zoom`, `species` and so on.
+    `zoom`, `species` and so on. `models` are given as to `verify`.
     """
     choices |= {"view": name, "period": period or "", "models": models or []}
     return Shown(view_document(*library_and_link(case, choices, predictions, workspace)))
@@ -41,23 +42,24 @@ def library_and_link(
     workspace: str | Path,
 ) -> tuple[Library, str]:
     """Checks the names here, where the message can list the right ones."""
-    library = Library(Workspace.at(workspace), predictions or {})
+    named = NamedModels()
+    named.add(choices["models"])
+    own = {**(predictions or {}), **named.extra}
+    library = Library(Workspace.at(workspace), own, checkpoints=tuple(named.checkpoints))
     case = open_case(case, library.workspace)
     if library.workspace.recipes().get(case.name) != case.recipe_path:
         raise AeroVizError(f"{case.recipe_path}: give the workspace whose data/ holds this case")
     case.period(choices["period"])
-    models = choices["models"]
-    models = [name.strip() for name in models.split(",")] if isinstance(models, str) else [*models]
     if species := choices.get("species"):
         case.require(species)
     catalog = library.catalog(
         case, species or ("pm25" if "pm25" in case.species else case.species[0])
     )
-    for name in models:
+    for name in named.names:
         catalog.get(name)
-    spelt = {"case": case.name, "models": models, "start": str(choices.get("start") or "")}
+    spelt = {"case": case.name, "models": named.names, "start": str(choices.get("start") or "")}
     if cities := choices.get("cities"):
-        spelt["cities"] = city_keys(case, (cities,) if isinstance(cities, str) else tuple(cities))
+        spelt["cities"] = city_keys(case, texts_of(cities))
     if choices.get("city", "") not in ("", "*"):
         (spelt["city"],) = city_keys(case, (choices["city"],))
     return library, link_of({**choices, **spelt})

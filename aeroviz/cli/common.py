@@ -20,6 +20,12 @@ SpeciesOption = Annotated[str, typer.Option("--species", help="pm1, pm25 or pm10
 PeriodOption = Annotated[
     str | None, typer.Option("--period", help="A name, FROM..TO in local dates, or last-7d.")
 ]
+ModelsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--models", metavar="A,B", help="Names or checkpoint files. Persistence is added."
+    ),
+]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 
 _QUIET_SECONDS = 1.0

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from aeroviz.cli.common import ForceOption, PeriodOption, WorkspaceOption
+from aeroviz.cli.common import ForceOption, ModelsOption, PeriodOption, WorkspaceOption
 from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
 
 
@@ -15,9 +15,7 @@ def command(
         str | None, typer.Argument(metavar="CASE", help="A case, as `list` names it.")
     ] = None,
     period: PeriodOption = None,
-    models: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Persistence is always added.")
-    ] = None,
+    models: ModelsOption = None,
     view: Annotated[
         str | None, typer.Option(metavar="NAME", help="One view, such as skill, and no briefing.")
     ] = None,

@@ -10,6 +10,7 @@ import typer
 from aeroviz.cli.common import (
     CaseArgument,
     ForceOption,
+    ModelsOption,
     PeriodOption,
     SpeciesOption,
     WorkspaceOption,
@@ -31,9 +32,7 @@ def _option(name: str, metavar: str, text: str) -> Any:
 def command(
     case: CaseArgument,
     period: PeriodOption = None,
-    models: Annotated[
-        Texts, _option("--models", "A,B", "Names or checkpoint files; persistence is always added.")
-    ] = None,
+    models: ModelsOption = None,
     by: Annotated[
         Texts,
         _option(

@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 import aeroviz
 from aeroviz.ui.documents import briefing_document
 from tests.support.browser import Visit, chromium
+from tests.support.models import PERIODS, train_tiny
 from tests.support.presenting import FORMULA, HINDCAST, MARKUP
+from tests.support.small_case import make_case
 
 SHOWN_VALUE = """() => {
     const player = Bokeh.documents.at(-1)
@@ -128,3 +130,14 @@ def test_bad_input_writes_nothing(arguments, cause, workspace, tmp_path, run_com
     assert status == 2
     assert cause in error
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_checkpoint_file_is_reported_and_named_in_the_command(tmp_path, run_command):
+    trained = train_tiny(make_case(tmp_path, rest=PERIODS), name="mine").path
+    file = trained.rename(tmp_path / trained.name)
+    out, where = tmp_path / "a.html", ("--workspace", tmp_path)
+    done = run_command("report", "small", "--models", file, "--view", "skill", "--out", out, *where)
+    assert done[0] == 0
+    assert "--models mine.safetensors " in out.read_text("utf-8")
+    shown = aeroviz.view("small", "skill", models=[file], workspace=tmp_path)
+    assert set(shown.figures[0].data["model"]) == {"mine", "persistence"}
