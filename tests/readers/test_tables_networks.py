@@ -139,6 +139,33 @@ def test_china_midnight_closes_the_day_before(tmp_path, text):
     assert list(read_text(tmp_path, text, variables=["pm10"]).rows) == ["time", "station", "pm10"]
 
 
+@pytest.mark.parametrize("stations", [["1001A", "1002A"], ["北京", "天津"], ["North", "A"]])
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        *[
+            (name, "7")
+            for name in ("No.", "#", "row", "index", "Unnamed: 0", "序号", "year", "week")
+        ],
+        *[(name, "15") for name in ("mean", "City average", "Max (all)", "全国平均值")],
+        *[(name, "checked 2 times") for name in ("Remarks", "备注")],
+    ],
+)
+def test_a_column_added_to_a_wide_file_is_no_station(tmp_path, stations, heading, cell):
+    rows = (
+        ["date", "hour", "type", heading, *stations],
+        ["20220102", "8", "PM2.5", cell, "10", "20"],
+    )
+    found = read_text(tmp_path, lines(*rows))
+    assert found.ids == stations
+    assert found.values["pm25"].tolist() == [10, 20]
+
+
+def test_any_heading_unlike_the_networks_own_is_left_out_and_named(tmp_path):
+    found = read_text(tmp_path, "date,hour,type,1001A,1002A,Ben's\n20220102,8,PM2.5,10,20,30\n")
+    assert (found.ids, found.notes[0][-7:]) == (["1001A", "1002A"], ": Ben's")
+
+
 def test_cpcb_report_with_stations_side_by_side_and_stacked(tmp_path):
     stamps = ["01-02-2022 10:00", "01-02-2022 11:00"]
     rows = [
@@ -275,6 +302,23 @@ def test_an_index_is_never_a_concentration(tmp_path, name, text):
     found = read_text(tmp_path, text, name, units="ug/m3")
     assert "pm25" not in found.rows
     assert "not" in found.refusals["pm25"] and "concentration" in found.refusals["pm25"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date, pm25, pm10, o3, no2, co\n2022/1/2, 160, 70, 9, 20, \n2022/1/3, , 60, , , \n",
+        "date, pm25\n2022/1/2, 160\n",
+        ",date,pm25,pm10\n0,2022-01-02 00:00:00,160.0,70.0\n1,2022-01-03 00:00:00,,70.0\n",
+        "Date;Station;Lat;Lon;PM25;NO2\n2022-01-02;Pusa;28.6;77.1;160;20\n",
+    ],
+)
+def test_a_renamed_file_of_sub_indices_needs_the_users_word(tmp_path, text):
+    with pytest.raises(AeroVizError, match=r"not concentrations.*--units"):
+        read_text(tmp_path, text, timezone="UTC")
+    assert values(read_text(tmp_path, text, timezone="UTC", units="ug/m3"))[0][2] == 160
+    measured = text.replace("160.0", "160").replace("160", "160.5")
+    assert values(read_text(tmp_path, measured, timezone="UTC"))[0][2] == 160.5
 
 
 def knowair(path):

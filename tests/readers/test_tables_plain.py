@@ -35,6 +35,7 @@ SAVED_OTHERWISE = {
     "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace("1204", "1.204"),
     "thousands commas": CLEAN.replace("1204", '"1,204"'),
     "padding": CLEAN.replace(",", " , "),
+    "formulas that keep text": CLEAN.replace("007", '="007"').replace("12.5", '="12.5"'),
     "headings": "Date/Time,Site ID,LATITUDE,Longitude,PM₂.₅ (µg/m³)\n" + BODY,
     "milligrams": HEADER.replace("pm25", "pm25 [mg/m3]")
     + BODY.replace("12.5", "0.0125").replace("1204", "1.204"),
@@ -163,6 +164,15 @@ def test_close_stations_stay_two_and_a_repeated_hour_stays_for_the_case_to_count
     )
     assert len(found.sites) == 2
     assert [value for *_, value in values(found)] == [5, 6, 7]
+
+
+@pytest.mark.parametrize("name", ['School "No. 5"', '"Old" Town', '"Quay"', 'Mast, 12"'])
+@pytest.mark.parametrize("ending", ["\n", "\nSource: ours\n"])
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_quotes_in_a_name_are_kept(tmp_path, name, ending, separator):
+    row = separator.join(["2022-01-01T00Z", '"' + name.replace('"', '""') + '"', '"5"'])
+    found = read_text(tmp_path, f"time,station,pm25\n{row}{ending}")
+    assert values(found) == [("2022-01-01 00:00", name, 5)]
 
 
 def test_one_name_in_two_cities_is_two_stations(tmp_path):

@@ -40,8 +40,8 @@ class Layout:
     no_rain: str = ""
     refusal: str = ""  # why its numbers are no concentrations
 
-    encoding: str | None = None
-    encoded_marks: tuple[str, ...] = ()  # headings whose bytes in `encoding` show the layout
+    encoding: str | None = None  # of the files as the network publishes them, if not UTF-8
+    signature: tuple[bytes, ...] = ()  # what those files have in their first lines
     credit: str = ""
 
     def aliases_with(self, variable: str | None) -> Aliases:

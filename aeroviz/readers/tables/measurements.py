@@ -9,7 +9,10 @@ import pandas as pd
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import ReadOptions, Stations
+from aeroviz.core.words import named
 from aeroviz.readers.tables import sites, times
+from aeroviz.readers.tables.aqicn import refuse_likely_indices
+from aeroviz.readers.tables.networks import PLAIN
 from aeroviz.readers.tables.sheets import Sheet
 from aeroviz.readers.tables.table import Plan, Table
 from aeroviz.readers.tables.values import Values, derive_winds, is_wanted, read_values, why_no_pm25
@@ -33,6 +36,7 @@ def read_measurements(
     values = read_values(table, variables)
     if plan.layout.across == "stations":
         ids, about = _stations_across(plan)[0], {}
+        notes += _columns_left_out(plan)
         codes = np.zeros(len(clock.wall), np.int32)
     else:
         stations = sites.identify(table, lone_station, len(clock.wall))
@@ -44,6 +48,8 @@ def read_measurements(
 
     spans = times.read_column(table, "end").wall - clock.wall if "end" in table else None
     interval, stamp = times.averaging(table, clock, codes, spans, notes)
+    if plan.layout is PLAIN and interval >= pd.Timedelta(days=1) and "start" not in table:
+        refuse_likely_indices(table, values)
     if spans is not None:
         length = interval.total_seconds()
         values.set_aside((spans < length / 2) | (spans > length * 2), OTHER_SPAN)
@@ -213,3 +219,10 @@ def _stations_across(plan: Plan) -> tuple[list[str], np.ndarray]:
     headings = (plan.header.cells[column] for column in plan.value_columns)
     codes, ids = pd.factorize(pd.Index([h.upper() if h[0].isdigit() else h for h in headings]))
     return ids.tolist(), codes.astype(np.int32)
+
+
+@lru_cache(maxsize=8)
+def _columns_left_out(plan: Plan) -> list[str]:
+    read = {*plan.value_columns, *plan.roles.values()}
+    others = [cell for column, cell in enumerate(plan.header.cells) if cell and column not in read]
+    return [f"these columns are not taken for stations: {named(others)}"] if others else []

@@ -109,7 +109,7 @@ NETWORKS = (
         columns=_TAIWAN_COLUMNS,
         across="hours",
         encoding="cp950",
-        encoded_marks=("測站",),
+        signature=("測站".encode("cp950"),),
     ),
     replace(
         _TAIWAN,
@@ -152,7 +152,7 @@ NETWORKS = (
         columns={**_EMBASSY.columns, "value": "value", "unit": ""},
         stamp="start",
         encoding="latin-1",
-        encoded_marks=("Date (LST)", "QC Name"),
+        signature=(b"Date (LST)", ",µg/m".encode("latin-1")),
     ),
     replace(
         _AIRNOW,

@@ -84,7 +84,7 @@ def read_numbers(
 
 
 def _tidy(cell: str) -> str:
-    text = unicodedata.normalize("NFKC", cell).lstrip("'=\"")
+    text = unicodedata.normalize("NFKC", cell).lstrip("'=").strip('"')
     text = re.sub(r"^[−–](?=\d)", "-", text)
     return re.sub(r"(?<=\d)[ '’](?=\d{3}(?!\d))", "", text)
 

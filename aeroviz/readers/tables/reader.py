@@ -16,6 +16,7 @@ import pyarrow as pa
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
 from aeroviz.core.shapes import ReadOptions, Stations
 from aeroviz.core.variables import SPECIES, VARIABLES
+from aeroviz.core.words import printable
 from aeroviz.readers.netcdf import NETCDF_MAGIC
 from aeroviz.readers.tables import loading, sheets, sites
 from aeroviz.readers.tables.cpcb_feed import read_feed
@@ -163,11 +164,7 @@ def _join(parts: list[Stations]) -> Stations:
 
 def _why_no_table(rows: list[list[str]]) -> str:
     widest = [cell.strip() for cell in max(rows, key=len, default=[])]
-    shown = ", ".join(widest)[:120]
-    if "\0" in shown:
-        return (
-            'it is not a format that AeroViz reads; for a table in UTF-16, set encoding = "utf-16"'
-        )
+    shown = printable(", ".join(widest)[:120])
     if rows and "".join(rows[0]).lstrip().startswith(("{", "[", "<")):
         return "it is JSON, XML or a web page, which AeroViz does not read: export the data as CSV"
     return (

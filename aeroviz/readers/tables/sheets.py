@@ -1,9 +1,10 @@
 """A file as sheets of text cells: delimited text, a workbook or Parquet."""
 
-import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import IO
@@ -43,9 +44,11 @@ class Sheet:
 
 
 class TextSheet(Sheet):
-    def __init__(self, data: bytes, encoding: str, separator: str) -> None:
+    """Delimited text in UTF-8."""
+
+    def __init__(self, data: bytes, separator: str) -> None:
         self.name = ""
-        self._data, self._encoding, self._separator = data, encoding, separator
+        self._data, self._separator = data, separator
 
     def rows(self) -> Iterator[list[str]]:
         return self._reader(self._lines())
@@ -69,10 +72,11 @@ class TextSheet(Sheet):
                 and wanted(cells[column])
             ]
             return RowCells(pc.split_pattern(pa.array(kept, pa.string()), separator), width)
-        try:
-            return self._regular_body(titles.line_num, width, columns, quoted)
-        except pa.ArrowInvalid:  # Footnotes, or rows that leave their last cells off.
-            return RowCells(_as_lists(titles), width)
+        # Arrow takes a quote after a space for part of the text.
+        if not (quoted and re.search(rb'[,;\t|\r\n] +"', self._data)):
+            with suppress(pa.ArrowInvalid):  # Footnotes, or rows that leave their last cells off.
+                return self._regular_body(titles.line_num, width, columns, quoted)
+        return RowCells(_as_lists(titles), width)
 
     def _regular_body(self, skip: int, width: int, columns: Collection[int], quoted: bool) -> Cells:
         names = [str(column) for column in columns]
@@ -81,7 +85,6 @@ class TextSheet(Sheet):
             pyarrow.csv.ReadOptions(
                 skip_rows=skip,
                 column_names=[str(column) for column in range(width)],
-                encoding=self._encoding,
                 block_size=2**23,
                 use_threads=len(self._data) > 2**24,
             ),
@@ -93,10 +96,8 @@ class TextSheet(Sheet):
         return ColumnCells(dict(zip(columns, table.columns, strict=True)))
 
     def _check_complete(self, width: int) -> None:
-        if self._data.rstrip(b"\0").endswith((b"\n", b"\r")) or b"\0" in self._data[:4]:
-            return
-        last = self._data[max(self._data.rfind(b"\n"), self._data.rfind(b"\r")) + 1 :]
-        cells: list[str] = next(self._reader([last.decode(self._encoding, errors="replace")]), [])
+        last = self._data[max(self._data.rfind(b"\n"), self._data.rfind(b"\r")) + 1 :].rstrip(b"\0")
+        cells: list[str] = next(self._reader([last.decode(errors="replace")]), [])
         # A footnote is short too, but has words where a row has figures.
         if 0 < len(cells) < width and (len(cells) > 2 or cells[-1][:1].isdigit() or not cells[-1]):
             raise UnreadableFileError(
@@ -104,7 +105,7 @@ class TextSheet(Sheet):
             )
 
     def _lines(self) -> IO[str]:
-        return io.TextIOWrapper(io.BytesIO(self._data), self._encoding)
+        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8-sig")
 
     def _reader(self, lines: Iterable[str]) -> "csv.Reader":  # type: ignore[name-defined]
         return csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
@@ -132,24 +133,19 @@ def readings(data: bytes, encoding: str | None) -> Iterator[list[Sheet]]:
     elif data.startswith((b"PK\x03\x04", _OLD_WORKBOOK)):
         yield _workbook(data)
     else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        encoding = encoding or _described_encoding(data)
-        try:
-            "".encode(encoding)
-        except LookupError as error:
-            raise AeroVizError(f"'{encoding}' is not the name of a text encoding") from error
+        if encoding := encoding or _networks_encoding(data[:4096]):
+            try:
+                data = data.decode(encoding).encode()
+            except LookupError as error:
+                raise AeroVizError(f"'{encoding}' is not the name of a text encoding") from error
         for separator in SEPARATORS:
-            yield [TextSheet(data, encoding, separator)]
+            yield [TextSheet(data, separator)]
 
 
-def _described_encoding(data: bytes) -> str:
-    head = data[:4096]
-    for layout in NETWORKS:
-        if layout.encoding and all(
-            mark.encode(layout.encoding) in head for mark in layout.encoded_marks
-        ):
-            return layout.encoding
-    return "utf-8"
+def _networks_encoding(head: bytes) -> str | None:
+    """What the description of a network gives, for a file that bears its signature."""
+    signed = (n for n in NETWORKS if n.signature and all(part in head for part in n.signature))
+    return next((layout.encoding for layout in signed), None)
 
 
 def _workbook(data: bytes) -> list[Sheet]:

@@ -21,7 +21,7 @@ SITE_ROLES = ("station", *NAME_ROLES, "lat", "lon", "background")
 _YES = {"y", "yes", "true", "1", "t", "是"}
 _LIMITS = {"lat": (-90, 90), "lon": (-180, 360)}
 _SAME_PLACE_KM = 2.0
-_FLOAT_CODE = re.compile(r"\d+\.0")
+_SAVED_CODE = re.compile(r'(\d+)\.0|="(.*)"')
 
 
 def is_yes(text: str) -> bool:
@@ -30,8 +30,9 @@ def is_yes(text: str) -> bool:
 
 @lru_cache(maxsize=16_384)
 def tidy(name: str) -> str:
-    """Without what saving may do to a name: a code turned float, an accent set apart."""
-    return unicodedata.normalize("NFC", name[:-2] if _FLOAT_CODE.fullmatch(name) else name)
+    """Without what saving may do to a name: a code turned 7.0 or ="007", an accent set apart."""
+    code = _SAVED_CODE.fullmatch(name)
+    return unicodedata.normalize("NFC", (code[1] or code[2]) if code else name)
 
 
 def identify(table: Table, lone_station: str, size: int) -> Column:

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from aeroviz.core.shapes import ReadOptions
+from aeroviz.readers.tables.across import station_columns
 from aeroviz.readers.tables.cells import Cells, Column
 from aeroviz.readers.tables.layout import Header, Layout
 from aeroviz.readers.tables.networks import NETWORKS, PLAIN, STATION_LIST
@@ -115,9 +116,7 @@ def _planned(layout: Layout, header: Header, variable: str | None) -> Plan:
     if layout.across == "hours":
         value_columns = list(header.hours())
     elif layout.across == "stations" and not {"value", "station"} & roles.keys():
-        value_columns = [
-            column for column in free if not header.cells[column].startswith("Unnamed")
-        ]
+        value_columns = station_columns(header.cells, free)
     elif {"item", "value"} <= roles.keys() and not quantities:
         value_columns = [roles["value"]]
     if not value_columns:
