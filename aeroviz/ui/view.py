@@ -187,16 +187,18 @@ class ScoredView(View):
 
     def compute(self, scene: Scene) -> Iterator[Result]:
         scene, comparison = self.as_scored(scene), scene.comparison
-        wait = _SECONDS_BEFORE_A_PREVIEW
-        due = time.monotonic() + wait
+        wait, since, shown = _SECONDS_BEFORE_A_PREVIEW, time.monotonic(), 0
         for done, total in comparison.fill(scene.selection):
-            if done < total and time.monotonic() > due:
+            began = time.monotonic()
+            left = (began - since) / (done - shown) * (total - done)
+            if min(began - since, left) > wait:
+                label = f"So far ({done / total:.0%}):"
                 try:
-                    yield self._scored(scene, comparison.so_far(), f"So far ({done / total:.0%}):")
+                    yield self._scored(scene, comparison.so_far(done), label)
                 except NoPairs:
                     continue
-                wait *= 1.5  # Drawing takes time from the forecasts.
-                due = time.monotonic() + wait
+                since, shown = time.monotonic(), done
+                wait = max(1.5 * wait, 3 * (since - began))  # It takes time from the forecasts.
         yield self._scored(scene, comparison)
 
     def _scored(self, scene: Scene, comparison: Comparison, *remarks: str) -> Result:

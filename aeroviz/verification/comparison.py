@@ -56,7 +56,6 @@ class Comparison:
         self.cards = self.source.cards
         self.species = self.source.species
         self.focus: str | None = None
-        self._filled = [0]  # shared with every view of this comparison
         self._limit: int | None = None
         self._plans = lru_cache(_PLANS_KEPT)(partial(plan, self.source))
         self._results: dict[bool, dict[Hashable, Any]] = {False: {}, True: {}}  # by smallness
@@ -93,7 +92,6 @@ class Comparison:
                 if (shares[:, 0] < LEAST_SHARE * shares[:, 1]).any():
                     self.regroup()
                 self._complete.add((place, daily))
-            self._filled[0] = max(self._filled[0], done)
             yield done, len(chunks)
 
     def regroup(self) -> bool:
@@ -104,10 +102,10 @@ class Comparison:
             results.clear()
         return changed
 
-    def so_far(self) -> "Comparison":
-        """The same comparison, on the chunks that `fill` has finished."""
+    def so_far(self, done: int) -> "Comparison":
+        """The same comparison, on what `fill` has said is done."""
         view = copy.copy(self)
-        view._limit = self._filled[0] if self._filled[0] < len(self.source.chunks) else None
+        view._limit = done
         return view
 
     def models(self, selection: Selection = ALL, by: By = ()) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ import pandas as pd
 from aeroviz.core.errors import AeroVizError
 from aeroviz.verification.comparison import By, Comparison, NoPairs
 from aeroviz.verification.pairs import Pairs
+from aeroviz.verification.sample import counter, remembered_counts
 from aeroviz.verification.score_table import check_threshold, scoring, tidy
 from aeroviz.verification.scores import ratio
 from aeroviz.verification.selection import ALL, Selection
@@ -107,7 +108,9 @@ def field_scores(comparison: Comparison, selection: Selection = ALL) -> pd.DataF
             for model, codes, f, o in _batches(pairs, groups)
         ]
 
-    *totals, batches = comparison.add_up(query, *errors.reducers, similarity)
+    reducers = (*errors.reducers, similarity, counter(query.table))
+    *totals, batches, counts = comparison.add_up(query, *reducers)
+    remembered_counts(comparison, query.table, lambda: counts)  # which spares `sample` its pass
     table, found = errors.finish(totals), np.hstack(batches)
     models, codes, values, areas = found[:, found[-1] > 0]
     order = np.lexsort((codes, models))  # the table's
@@ -143,8 +146,10 @@ def fractions_skill(
             np.add.at(sums[:, 1:, model], (..., codes), fraction_sums(f, o, threshold, each))
         return sums
 
+    key = ("fractions", query.table, as_names(by), threshold, tuple(sizes))
+    (totals,) = comparison.remembered(key, lambda: comparison.add_up(query, add))
     tables = []
-    for size, (count, error, most) in zip(sizes, comparison.add_up(query, add)[0], strict=True):
+    for size, (count, error, most) in zip(sizes, totals, strict=True):
         columns = {"n": count.astype(np.int64), "fss": 1 - ratio(error, most)}
         table = tidy(comparison, query.table.models, groups, columns)
         table.insert(table.columns.get_loc("n"), "window", size)

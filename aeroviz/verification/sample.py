@@ -52,10 +52,17 @@ class Sample:
 
 def sample(comparison: Comparison, selection: Selection = ALL, by: By = ()) -> Sample:
     query = comparison.query(selection, by)
-    (counts,) = comparison.remembered(
-        ("sample", query.table), lambda: comparison.add_up(query, counter(query.table)), small=True
+    table = query.table
+    counts = remembered_counts(
+        comparison, table, lambda: comparison.add_up(query, counter(table))[0]
     )
-    return sample_from(comparison, query.table, counts)
+    return sample_from(comparison, table, counts)
+
+
+def remembered_counts(
+    comparison: Comparison, table: Table, count: Callable[[], Counter[str]]
+) -> Counter[str]:
+    return comparison.remembered(("sample", table), count, small=True)
 
 
 def counter(table: Table) -> Callable[[Pairs], Counter[str]]:

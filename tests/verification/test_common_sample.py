@@ -203,9 +203,9 @@ def test_work_can_be_cancelled_and_shown_while_it_fills(case):
 
     counts = []
     with pytest.raises(Cancelled), reporting(stop_at_three):
-        for _ in comparison.fill():
+        for done, _ in comparison.fill():
             with reporting(None):
-                counts.append(sample(comparison.so_far()).starts)
+                counts.append(sample(comparison.so_far(done)).starts)
     assert counts == [10, 20, 30]
     assert row(score_table(comparison), "m")["n"] == np.isfinite(matched(comparison)[0]).sum()
     assert model.calls == len(comparison.source.chunks) + 1  # each chunk once, and `matched`
