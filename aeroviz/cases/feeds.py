@@ -10,6 +10,7 @@ from aeroviz.cases.series import Series, latest, pick, placed
 from aeroviz.cases.store import Piece
 from aeroviz.core.files import digest
 from aeroviz.core.grid import Grid
+from aeroviz.readers.atmosphere import relative_humidity, saturation_pressure
 
 LONGEST_WEATHER_GAP = np.timedelta64(6, "h")
 LONGEST_STATION_GAP = np.timedelta64(3, "h")
@@ -163,18 +164,15 @@ class DerivedFeed:
         return digest(*(feed.fingerprint(first - _A_DAY, last) for feed, _ in self.terms))
 
 
-def _relative_humidity(temperature: np.ndarray, dew_point: np.ndarray) -> np.ndarray:
-    def magnus(kelvin: np.ndarray) -> np.ndarray:
-        return 17.625 * (kelvin - 273.15) / (kelvin - 30.11)
-
-    return np.minimum(100 * np.exp(magnus(dew_point) - magnus(temperature)), 100)
+def _humidity(temperature: np.ndarray, dew_point: np.ndarray) -> np.ndarray:
+    return relative_humidity(saturation_pressure(dew_point), temperature)
 
 
 def with_derived(feeds: dict[str, Feed]) -> dict[str, Feed]:
     recipes: dict[str, tuple[tuple[tuple[str, int], ...], Callable[..., np.ndarray]]] = {
         "dslp": ((("msl", 0), ("msl", 24)), np.subtract),
         "dt850": ((("t850", 0), ("t850", 24)), np.subtract),
-        "rh2": ((("t2m", 0), ("d2m", 0)), _relative_humidity),
+        "rh2": ((("t2m", 0), ("d2m", 0)), _humidity),
     }
     derived: dict[str, Feed] = {
         name: DerivedFeed(tuple((feeds[term], hours) for term, hours in terms), combine)

@@ -5,9 +5,11 @@ import numpy as np
 from aeroviz.readers.units import FREEZING_K, GRAVITY
 
 DRY_AIR = 287.04  # J/kg/K
-_LAPSE = 0.0065  # K/m
-_LAPSE_POWER = DRY_AIR * _LAPSE / GRAVITY
+LAPSE_RATE = 0.0065  # K/m
+_LAPSE_POWER = DRY_AIR * LAPSE_RATE / GRAVITY
 _WARM_LIMIT_K = 290.66
+# Magnus's formula, with the constants of Alduchov and Eskridge (1996).
+_SATURATED_AT_FREEZING, _MAGNUS_SLOPE, _MAGNUS_CELSIUS = 610.94, 17.625, 243.04
 
 
 def vapour_pressure(mixing_ratio: np.ndarray, pressure: np.ndarray) -> np.ndarray:
@@ -15,14 +17,18 @@ def vapour_pressure(mixing_ratio: np.ndarray, pressure: np.ndarray) -> np.ndarra
     return mixing_ratio * pressure / (0.622 + mixing_ratio)
 
 
-def relative_humidity(vapour: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+def saturation_pressure(temperature: np.ndarray) -> np.ndarray:
     celsius = temperature - FREEZING_K
-    return np.minimum(100 * vapour / (611.2 * np.exp(17.67 * celsius / (celsius + 243.5))), 100)
+    return _SATURATED_AT_FREEZING * np.exp(_MAGNUS_SLOPE * celsius / (celsius + _MAGNUS_CELSIUS))
+
+
+def relative_humidity(vapour: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+    return np.minimum(100 * vapour / saturation_pressure(temperature), 100)
 
 
 def dew_point(vapour: np.ndarray) -> np.ndarray:
-    logarithm = np.log(vapour / 611.2)
-    return FREEZING_K + 243.5 * logarithm / (17.67 - logarithm)
+    logarithm = np.log(vapour / _SATURATED_AT_FREEZING)
+    return FREEZING_K + _MAGNUS_CELSIUS * logarithm / (_MAGNUS_SLOPE - logarithm)
 
 
 def at_pressure(values: np.ndarray, pressure: np.ndarray, target: np.ndarray | float) -> np.ndarray:
@@ -46,7 +52,9 @@ def temperature_at(temperature: np.ndarray, pressure: np.ndarray, target: float)
 def height_at(
     height: np.ndarray, temperature: np.ndarray, pressure: np.ndarray, target: float
 ) -> np.ndarray:
-    buried = height[0] - (temperature_at(temperature, pressure, target) - temperature[0]) / _LAPSE
+    buried = (
+        height[0] - (temperature_at(temperature, pressure, target) - temperature[0]) / LAPSE_RATE
+    )
     return np.where(pressure[0] < target, buried, at_pressure(height, pressure, target))
 
 
@@ -58,7 +66,7 @@ def sea_level_pressure(
     at_ground = (
         at_pressure(virtual_temperature, pressure, aloft) * (pressure[0] / aloft) ** _LAPSE_POWER
     )
-    at_sea = at_pressure(virtual_temperature + _LAPSE * height, pressure, aloft)
+    at_sea = at_pressure(virtual_temperature + LAPSE_RATE * height, pressure, aloft)
     at_sea = np.where(
         (at_ground <= _WARM_LIMIT_K) & (at_sea >= _WARM_LIMIT_K),
         _WARM_LIMIT_K,
@@ -71,4 +79,4 @@ def reduce_to_sea_level(
     pressure: np.ndarray, temperature: np.ndarray, height: np.ndarray
 ) -> np.ndarray:
     """From surface values alone, through the standard atmosphere."""
-    return pressure * (1 + _LAPSE * height / temperature) ** (1 / _LAPSE_POWER)
+    return pressure * (1 + LAPSE_RATE * height / temperature) ** (1 / _LAPSE_POWER)

@@ -13,7 +13,6 @@ from aeroviz.cases.examples.landscape import KM_PER_DEGREE, cell_km, slopes, smo
 from aeroviz.core.grid import Grid
 
 KMH_PER_MS = 3.6
-LAPSE_RATE = 0.0065  # K/m
 _EPOCH = pd.Timestamp("2020-01-01")
 _WAVES = 40
 
@@ -52,13 +51,6 @@ def daily(hours: np.ndarray, grid: Grid, peak_hour: float) -> np.ndarray:
 def ramp(values: np.ndarray) -> np.ndarray:
     """A smooth step from 0 to 1, mostly between -1 and 1."""
     return 0.5 + 0.5 * np.tanh(values)
-
-
-def dew_point(temperature: np.ndarray, humidity: np.ndarray) -> np.ndarray:
-    """By Magnus's formula, from kelvin and a relative humidity between 0 and 1."""
-    celsius = temperature - 273.15
-    vapour = np.log(humidity) + 17.625 * celsius / (243.04 + celsius)
-    return 273.15 + 243.04 * vapour / (17.625 - vapour)
 
 
 class Pattern:

@@ -3,11 +3,9 @@
 import numpy as np
 
 from aeroviz.cases.examples.atmosphere import (
-    LAPSE_RATE,
     Mountains,
     Pattern,
     daily,
-    dew_point,
     per_frame,
     ramp,
     seeded,
@@ -16,6 +14,7 @@ from aeroviz.cases.examples.atmosphere import (
 from aeroviz.cases.examples.bth_land import BOUNDS, GRID, Land
 from aeroviz.cases.examples.landscape import KM_PER_DEGREE, slopes
 from aeroviz.core.grid import Grid
+from aeroviz.readers.atmosphere import LAPSE_RATE, dew_point, saturation_pressure
 
 # Weather is smoother than haze, and half the resolution makes its files a quarter the size.
 WEATHER_GRID = Grid.from_bounds(**BOUNDS, shape=(40, 40))
@@ -100,7 +99,7 @@ class Weather:
             "u10": u,
             "v10": v,
             "t2m": t2m,
-            "d2m": dew_point(t2m, humidity),
+            "d2m": dew_point(humidity * saturation_pressure(t2m)),
             "rh2": 100 * humidity,
             "rain": rain,
             "pblh": pblh,

@@ -2,18 +2,10 @@
 
 import numpy as np
 
-from aeroviz.cases.examples.atmosphere import (
-    LAPSE_RATE,
-    Mountains,
-    Pattern,
-    daily,
-    dew_point,
-    per_frame,
-    ramp,
-    season,
-)
+from aeroviz.cases.examples.atmosphere import Mountains, Pattern, daily, per_frame, ramp, season
 from aeroviz.cases.examples.india_land import GRID, Land
 from aeroviz.cases.examples.landscape import area, slopes, smooth, spots
+from aeroviz.readers.atmosphere import LAPSE_RATE, dew_point, saturation_pressure
 
 # Longitude and latitude, then the typical wind (u, v) of winter, spring and the monsoon.
 _WINDS = np.array(
@@ -115,7 +107,7 @@ class Weather:
             "u10": u * drag,
             "v10": v * drag,
             "t2m": t2m,
-            "d2m": np.minimum(dew_point(t2m, humidity), 301 + 0.5 * damp),
+            "d2m": np.minimum(dew_point(humidity * saturation_pressure(t2m)), 301 + 0.5 * damp),
             "msl": msl,
             "rain": rain,
             "pblh": 700 - inland * (300 + 170 * winter) + convection,
