@@ -16,7 +16,11 @@ MOST_OTHERS = 12
 NOT_A_CONCENTRATION = "it holds emission fluxes, not concentrations, and no PM2.5 variable"
 # Above this lie only fill values: netCDF's default, 9.97e36, and the I/O API's, -9.999e36.
 _FILL = 1e30
-_NO_TIME = "the file has no time coordinate: add one that says when it is valid"
+_NO_TIME = (
+    "the file has no time. Save a copy that has one, in UTC: xarray.open_dataset(FILE)"
+    '.assign_coords(time=pandas.Timestamp("2022-01-15 12:00")).to_netcdf(COPY), '
+    "or for several frames time=(DIMENSION, TIMES)"
+)
 
 Loader = Callable[[], np.ndarray]
 

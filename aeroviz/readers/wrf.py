@@ -113,7 +113,7 @@ def _times(file: RawFile, time: str, frames: int) -> np.ndarray:
     if stored.dtype.kind in "SUO":
         return _written_times(stored.data.astype("S").reshape(frames, -1))
     start = run_start(file.attributes)
-    for name in filter(variables.__contains__, ("Times", time, "XTIME")):
+    for name in filter(variables.__contains__, ("Times", time, "XTIME", "time")):
         unit = str(getattr(variables[name], "units", ""))
         if name == "XTIME" and start is not None and not re.search(r"since \d", unit):
             unit = f"minutes since {start.astype('datetime64[s]')}"

@@ -1,12 +1,15 @@
 """Whatever is done to a gridded file, reading it gives the right answer or a clear error."""
 
+import re
 import shutil
 import zipfile
 from types import SimpleNamespace
 
 import netCDF4
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -164,3 +167,19 @@ def test_a_zip_cannot_fill_the_disk(folder, monkeypatch):
     monkeypatch.setattr(parts, "MOST_MEMBERS", 0)
     with pytest.raises(AeroVizError, match="limit of 0 files"):
         read(folder / "zip")
+
+
+@pytest.mark.parametrize("from_wrf", [False, True])
+def test_the_advice_for_a_file_without_a_time_works(tmp_path, from_wrf):
+    timeless = xr.Dataset(
+        {"pm25": (("lat", "lon"), np.ones((2, 2)), {"units": "ug m-3"})},
+        {"lat": [1.0, 2.0], "lon": [1.0, 2.0]},
+    )
+    if from_wrf:
+        timeless = wrfout(hours=[0]).drop_vars(["Times", "XTIME"], errors="ignore")
+    names = {"FILE": tmp_path / "timeless.nc", "COPY": tmp_path / "copy.nc"}
+    timeless.to_netcdf(names["FILE"])
+    advice = re.search(r"xarray.*\(COPY\)", read(names["FILE"]).refusals["pm25"])[0]
+    eval(advice, {"xarray": xr, "pandas": pd, **names})
+    found = read(names["COPY"])
+    assert ("pm25" in found.fields, list(found.times)) == (True, [pd.Timestamp("2022-01-15 12:00")])
