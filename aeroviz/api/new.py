@@ -46,7 +46,7 @@ def write_case(
     force: bool,
     workspace: str | Path | Workspace,
 ) -> tuple[Path, Draft]:
-    workspace = Workspace.at(workspace)
+    workspace = Workspace.at(workspace, may_be_new=True)
     recipe_path(name, workspace, force)  # A name that is taken is refused before any reading.
     if taken := BASELINES.keys() & set(references or ()):
         raise AeroVizError(f"a reference cannot be called '{min(taken)}': that is a baseline")

@@ -1,123 +1,55 @@
 """A case: one region's observations, inputs and references, loaded as they are needed."""
 
-import threading
-from collections.abc import Callable, Iterable
-from functools import lru_cache, wraps
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from aeroviz.cases.examples import example_for
+from aeroviz.cases.case_files import CaseFiles, loaded
 from aeroviz.cases.feeds import Feed, WeatherFeed
-from aeroviz.cases.loading import Loader
-from aeroviz.cases.network import positions
 from aeroviz.cases.periods import DAY, HOUR, Period
-from aeroviz.cases.recipe import load_recipe
 from aeroviz.cases.references import Reference
-from aeroviz.cases.sources import Quality, would_match
+from aeroviz.cases.sites import group_members
+from aeroviz.cases.sources import Quality
 from aeroviz.cases.truth import Truth
 from aeroviz.core.errors import AeroVizError
-from aeroviz.core.files import cache_folder, digest, file_stamp
+from aeroviz.core.files import digest
 from aeroviz.core.grid import Grid, Sampler
 from aeroviz.core.variables import SPECIES, VARIABLES
 from aeroviz.core.workspace import Workspace
-
-Value = TypeVar("Value")
-TRAINING_PERIODS = ("train", "validate")
-
-
-def _loaded(load: Callable[["Case"], Value]) -> Callable[["Case"], Value]:
-    """Computed once, even when several threads ask at the same time."""
-
-    @wraps(load)
-    def get(case: "Case") -> Value:
-        if load.__name__ not in case._cache:
-            with case._lock:
-                if load.__name__ not in case._cache:
-                    case._cache[load.__name__] = load(case)
-        return case._cache[load.__name__]
-
-    return get
 
 
 def _times(times: Any) -> np.ndarray:
     return np.asarray(times, dtype="datetime64[ns]")
 
 
-class Case:
+class Case(CaseFiles):
     """Times are UTC without a zone, arrays float32 with NaN for what is missing."""
-
-    def __init__(self, recipe_path: Path) -> None:
-        self.recipe_path = recipe_path
-        self.recipe = recipe = load_recipe(recipe_path)
-        self.name = recipe_path.parent.name
-        self.title = recipe.title or self.name
-        self.timezone, self.step = recipe.timezone, recipe.step
-        self.leads = tuple(range(recipe.step, recipe.horizon + 1, recipe.step))
-        self.example = example_for(recipe.example) if recipe.example else None
-        self.folder = self.example.folder if self.example else recipe_path.parent
-        self._loader = Loader(recipe, recipe_path, self.folder)
-        self._lock = threading.RLock()
-        self._cache: dict[str, Any] = {}
 
     def __repr__(self) -> str:
         return f"<Case {self.name}: {self.title}>"
 
-    def files(self) -> list[Path]:
-        """Every file that the recipe names and that is there."""
-        return self._loader.all_paths()
-
-    def protect_inputs(self, output: Path, others: Iterable[Path] = ()) -> None:
-        """Refuse to write over or among the case's files, or over `others` being read."""
-        if output.exists() and any(
-            path.exists() and output.samefile(path) for path in (*self.files(), *others)
-        ):
-            raise AeroVizError(f"{output}: it is an input of '{self.name}'; name another output")
-        for label, source in self.recipe.sources.items():
-            if would_match(source.files, self.folder, output):
-                raise AeroVizError(
-                    f"{output}: '{self.name}' would take it for a file of [{label}]; "
-                    "write it elsewhere"
-                )
-
-    def files_stamp(self) -> str:
-        """Changes when the recipe or any file that it names is added, changed or removed."""
-        files = [file_stamp(path) for path in self.files()]
-        return digest(file_stamp(self.recipe_path), files, cache_folder(), self.folder)
-
     @property
-    def needs_download(self) -> bool:
-        return bool(self.example and self.example.size and not self.example.ready())
-
-    @property
-    @_loaded
-    def loader(self) -> Loader:
-        if self.needs_download:
-            raise AeroVizError(f"the files of '{self.name}' have not been downloaded yet")
-        if self.example and not self.example.ready():
-            self.example.prepare()
-        return self._loader
-
-    @property
-    @_loaded
+    @loaded
     def grid(self) -> Grid:
         return self.loader.grid()
 
     @property
-    @_loaded
+    @loaded
     def _truth(self) -> Truth:
         return self.loader.truth(self.grid)
 
     @property
-    @_loaded
+    @loaded
     def _feeds(self) -> dict[str, Feed]:
         return self.loader.feeds(self._truth)
 
     @property
-    @_loaded
+    @loaded
     def references(self) -> dict[str, Reference]:
         return {name: self.loader.reference(name, self._truth) for name in self.recipe.references}
 
@@ -138,8 +70,7 @@ class Case:
     @property
     def groups(self) -> dict[str, pd.Index]:
         """The stations of each group that the recipe names."""
-        groups = self.recipe.groups.items()
-        return {name: self.sites.index[positions(members, self.sites)] for name, members in groups}
+        return group_members(self.recipe, self.sites)
 
     @property
     def species(self) -> tuple[str, ...]:
@@ -186,24 +117,15 @@ class Case:
     # Time
 
     @property
-    @_loaded
+    @loaded
     def span(self) -> Period:
         """From the beginning of the first PM observation to the end of the last."""
         first, last = (pd.Timestamp(end) for end in self._truth.extent())
         return Period("all", first - (DAY if self.daily else HOUR), last)
 
     @property
-    def period_names(self) -> list[str]:
-        return list(dict.fromkeys([*self.recipe.periods, "all"]))
-
-    @property
     def periods(self) -> dict[str, Period]:
         return {name: self.period(name) for name in self.period_names}
-
-    @property
-    def default_period(self) -> str:
-        tests = [name for name in self.period_names if name not in TRAINING_PERIODS]
-        return self.recipe.test_period or tests[0]
 
     def period(self, text: str | Period | None = None) -> Period:
         """A period by its name, as `FROM..TO` in local dates, or as `last-7d`."""
@@ -222,7 +144,7 @@ class Case:
         )
 
     @property
-    @_loaded
+    @loaded
     def start_hours(self) -> tuple[int, ...]:
         """UTC hours at which forecasts start: by default, when the references' runs are at hand."""
         hours = set(self.recipe.start_hours)
@@ -366,7 +288,7 @@ def open_case(case: str | Path | Case, workspace: str | Path | Workspace = ".") 
     if isinstance(case, Path):
         if not case.is_file():
             raise AeroVizError(f"{case}: give a case's name, or the path of its case.toml")
-        return _shared(case.absolute(), Case(case.absolute()).files_stamp())
+        return _shared(case.absolute(), CaseFiles(case.absolute()).files_stamp())
     workspace = Workspace.at(workspace)
     recipes = workspace.recipes()
     if case not in recipes:

@@ -10,6 +10,7 @@ from aeroviz.cases.network import Record, StationTruth, build_record
 from aeroviz.cases.recipe import Recipe
 from aeroviz.cases.references import Reference
 from aeroviz.cases.series import placed
+from aeroviz.cases.sites import UnknownNameError, check_names
 from aeroviz.cases.sources import Quality, archive_folder, load_pieces, matching, one_nest, require
 from aeroviz.cases.store import Piece, piece_of
 from aeroviz.cases.truth import GridTruth, Truth
@@ -62,9 +63,11 @@ class Loader:
             source, role = self.recipe.sources[label], label.partition(".")[0]
             paths = self.paths(label)
             if not paths:
-                raise self._none_match(label, source.files)
+                raise self.none_match(label, source.files)
             options = source.read_options(self.recipe.timezone)
             quality = Quality()
+            if not archive_folder(self.recipe_path, label).is_dir():
+                self._note_idle(source.files, quality)
             title = label.removeprefix("references.")
             pieces = one_nest(
                 load_pieces(paths, options, _WANTED[role], title, quality), source.nest, label
@@ -77,7 +80,13 @@ class Loader:
             self._pieces[label] = pieces
         return self._pieces[label]
 
-    def _none_match(self, key: str, patterns: list[str]) -> AeroVizError:
+    def _note_idle(self, patterns: list[str], quality: Quality) -> None:
+        """One pattern among several may be misspelt, or may wait for next year's files."""
+        for pattern in patterns if len(patterns) > 1 else ():
+            if not matching([pattern], self.folder):
+                quality.note(f"No file matches {pattern}.")
+
+    def none_match(self, key: str, patterns: list[str]) -> AeroVizError:
         return AeroVizError(
             f"{self.recipe_path}: no file for `{key}` matches {', '.join(patterns)} "
             f"(looked from {self.folder})"
@@ -97,9 +106,17 @@ class Loader:
         for label, source in self.recipe.sources.items():
             if any(fnmatch(spec.like, pattern) for pattern in source.files) and self.paths(label):
                 return placed(self.pieces(label)[0])
-        raise self._none_match("grid.like", [spec.like])
+        raise self.none_match("grid.like", [spec.like])
 
     def truth(self, grid: Grid) -> Truth:
+        try:
+            truth = self._truth(grid)
+            check_names(self.recipe, truth.sites)
+        except UnknownNameError as error:
+            raise AeroVizError(f"{self.recipe_path}: {error}") from error
+        return truth
+
+    def _truth(self, grid: Grid) -> Truth:
         recipe = self.recipe
         paths = self.paths("observations") + matching(recipe.observations.stations, self.folder)
         stamp = digest([file_stamp(path) for path in paths])
@@ -121,7 +138,8 @@ class Loader:
         patterns = self.recipe.observations.stations
         paths = matching(patterns, self.folder)
         if patterns and not paths:
-            raise self._none_match("observations.stations", patterns)
+            raise self.none_match("observations.stations", patterns)
+        self._note_idle(patterns, quality)
         options = self.recipe.observations.read_options(self.recipe.timezone)
         return load_pieces(paths, options, (), "station lists", quality)
 

@@ -14,7 +14,7 @@ from aeroviz.cases.periods import Period
 from aeroviz.cases.recipe import Recipe
 from aeroviz.cases.record import Rows, holds_days, join
 from aeroviz.cases.series import containing, latest
-from aeroviz.cases.sites import find, place, sites_of
+from aeroviz.cases.sites import place, positions, sites_of
 from aeroviz.cases.sources import Quality
 from aeroviz.cases.store import (
     Piece,
@@ -29,7 +29,6 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import digest
 from aeroviz.core.grid import Grid
 from aeroviz.core.variables import SPECIES
-from aeroviz.core.words import named
 
 _AN_HOUR = np.timedelta64(1, "h")
 _UNDER_AN_HOUR = np.timedelta64(3599, "s")
@@ -66,10 +65,10 @@ def build_record(pieces: list[Piece], recipe: Recipe, grid: Grid, quality: Quali
     daily = holds_days(measured)
     ends, values = join(files, sites.index, daily, recipe.timezone, quality)
     sites["held_out"] = np.isin(
-        np.arange(len(sites)), positions(recipe.observations.hold_out, sites)
+        np.arange(len(sites)), positions("hold_out", recipe.observations.hold_out, sites)
     )
     for exclusion in recipe.observations.exclude:
-        (site,) = positions([exclusion.station], sites)
+        (site,) = positions("exclude", [exclusion.station], sites)
         during = Period.of_dates("exclude", exclusion.first, exclusion.last, recipe.timezone)
         for table in values.values():
             excluded = during.holds(ends) & np.isfinite(table[:, site])
@@ -104,14 +103,6 @@ def rows_at(pieces: list[Piece], locate: Callable[[pd.Index], np.ndarray]) -> li
             located[piece.sites_json] = locate(piece.sites.index)
     files = (Rows.of(piece, located[piece.sites_json]) for piece in pieces)
     return [rows for rows in files if len(rows.site)]
-
-
-def positions(names: list[str], sites: pd.DataFrame) -> np.ndarray:
-    found = find(names, sites)
-    if (found < 0).any():
-        unknown = named(np.array(names)[found < 0])
-        raise AeroVizError(f"case.toml names stations that the case does not have: {unknown}")
-    return found
 
 
 class StationTruth(Truth):

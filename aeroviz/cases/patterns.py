@@ -10,8 +10,8 @@ from pathlib import Path
 
 from aeroviz.cases.sources import matching
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.files import is_zarr
 from aeroviz.core.folders import Folders
-from aeroviz.readers.recognise import is_zarr
 
 MOST_FILES = 200_000
 # More names than this that differ only in a number are a series; fewer are nests or versions.

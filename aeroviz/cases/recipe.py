@@ -22,6 +22,7 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.shapes import ReadOptions, Stamp
 
 FORMAT = 1
+TRAINING_PERIODS = ("train", "validate")
 LONGEST_HORIZON_HOURS = 31 * 24
 MOST_CELLS_A_SIDE = 2_000
 _LARGEST_RECIPE_BYTES = 5_000_000

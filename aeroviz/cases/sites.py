@@ -1,4 +1,4 @@
-"""Placing the stations of data files with the help of station lists."""
+"""A case's sites: placing them with the help of station lists, and finding them by name."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.cases.cities import english_name
+from aeroviz.cases.recipe import Recipe
 from aeroviz.cases.sources import Quality
 from aeroviz.cases.store import Piece, table_from_json
 from aeroviz.core.errors import AeroVizError
@@ -33,10 +34,50 @@ def find(names: Iterable[str], sites: pd.DataFrame) -> np.ndarray:
     found = sites.index.get_indexer(wanted)
     for labels in (sites.index, *(sites[key] for key in ("name", "name_en") if key in sites)):
         if (lacking := found < 0).any():
-            positions = pd.Series(np.arange(len(sites)), index=_folded(labels))
-            unique = positions[~positions.index.duplicated(keep=False)]
+            places = pd.Series(np.arange(len(sites)), index=_folded(labels))
+            unique = places[~places.index.duplicated(keep=False)]
             found[lacking] = unique.reindex(_folded(wanted[lacking]), fill_value=-1)
     return found
+
+
+class UnknownNameError(AeroVizError):
+    """A recipe names a station or a city that its case does not have."""
+
+
+def positions(key: str, names: list[str], sites: pd.DataFrame) -> np.ndarray:
+    """Of the stations that the recipe names under `key`."""
+    found = find(names, sites)
+    if (found < 0).any():
+        unknown = named(np.array(names)[found < 0])
+        raise UnknownNameError(f"`{key}` names stations that the case does not have: {unknown}")
+    return found
+
+
+def group_members(recipe: Recipe, sites: pd.DataFrame) -> dict[str, pd.Index]:
+    return {
+        name: sites.index[positions(f"groups.{name}", members, sites)]
+        for name, members in recipe.groups.items()
+    }
+
+
+def cities_by_name(sites: pd.DataFrame) -> dict[str, str]:
+    """The values of `sites.city`, by their local and English names in folded case."""
+    return {
+        name.casefold(): city
+        for column in ("city_en", "city")
+        for name, city in zip(sites[column].tolist(), sites["city"].tolist(), strict=True)
+    }
+
+
+def check_names(recipe: Recipe, sites: pd.DataFrame) -> None:
+    """A misspelt name is refused at once, and not only by the view that first needs it."""
+    group_members(recipe, sites)
+    known = cities_by_name(sites)
+    if unknown := [name for name in recipe.cities if name.casefold() not in known]:
+        raise UnknownNameError(
+            f"`cities` names some that the case does not have: {named(unknown)}. "
+            f"It has {named(sites['city_en'].unique())}"
+        )
 
 
 def _folded(names: pd.Index | pd.Series) -> pd.Index:
@@ -65,9 +106,9 @@ def place(own: pd.DataFrame, listed: pd.DataFrame, grid: Grid, quality: Quality)
     """The stations of `own` that lie inside the grid, with every standard column."""
     sites = own
     for table in (_cities_of(listed), listed):
-        positions = find(own.index, table) if len(table) else np.array([], dtype=int)
-        if (positions >= 0).any():
-            facts = table.iloc[positions[positions >= 0]].set_axis(own.index[positions >= 0])
+        found = find(own.index, table) if len(table) else np.array([], dtype=int)
+        if (found >= 0).any():
+            facts = table.iloc[found[found >= 0]].set_axis(own.index[found >= 0])
             sites = facts.combine_first(sites).reindex(own.index)
     sites = complete(sites)
     placed = sites[["lat", "lon"]].notna().all(axis=1)

@@ -6,11 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import quote
 
 from aeroviz.cases.store import Piece, piece_of
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
+from aeroviz.core.files import is_zarr
 from aeroviz.core.progress import track
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.variables import VARIABLES
@@ -41,7 +43,7 @@ def matching(patterns: Iterable[str], folder: Path) -> list[Path]:
         # Path.glob takes no absolute pattern.
         names = glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
         paths = [folder / name for name in sorted(names)]
-        found += [path for path in paths if path.is_file() or _is_zarr(path)]
+        found += [path for path in paths if path.is_file() or is_zarr(path)]
     return list(dict.fromkeys(path.resolve() for path in found))
 
 
@@ -49,13 +51,14 @@ def would_match(patterns: Iterable[str], folder: Path, file: Path) -> bool:
     """Whether a file, once written, would be among those that the patterns name."""
     root = Path(glob.escape(str(folder.resolve())))
     whole = (os.path.normpath(root / Path(pattern).expanduser()) for pattern in patterns)
-    return any(file.resolve().match(pattern) for pattern in whole)
-
-
-def _is_zarr(folder: Path) -> bool:
-    from aeroviz.readers.recognise import is_zarr
-
-    return is_zarr(folder)
+    file = file.resolve()
+    # Path.match takes ** for a single folder; to fnmatch, a * is any number of them.
+    return any(
+        fnmatch(str(file), pattern.replace(f"**{os.sep}", "*"))
+        if "**" in pattern
+        else file.match(pattern)
+        for pattern in whole
+    )
 
 
 def archive_folder(recipe_path: Path, label: str) -> Path:

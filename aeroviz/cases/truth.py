@@ -128,7 +128,9 @@ class GridTruth(Truth):
 
 def _as_sites(cities: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     cities = cities.sort_values("population", ascending=False).drop_duplicates("name")
-    cities = cities[(np.arange(len(cities)) < _MOST_CITIES) | cities["name"].isin(wanted)]
+    folded = {name.casefold() for name in wanted}
+    listed = cities[["name", "name_local"]].map(str.casefold).isin(folded).any(axis=1)
+    cities = cities[(np.arange(len(cities)) < _MOST_CITIES) | listed]
     sites = cities.assign(
         name_en=cities["name"], city=cities["name_local"], city_en=cities["name"]
     ).set_axis(cities["name"].to_numpy())

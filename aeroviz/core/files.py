@@ -74,3 +74,8 @@ def file_stamp(path: Path) -> tuple[object, ...]:
     status = path.stat()
     # The change time catches an edit that keeps the size and restores the modification time.
     return (str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def is_zarr(path: Path) -> bool:
+    """Whether it is a Zarr store: a folder that counts as one file."""
+    return any((path / mark).is_file() for mark in ("zarr.json", ".zgroup", ".zmetadata"))

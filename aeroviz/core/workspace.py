@@ -15,12 +15,15 @@ class Workspace:
     root: Path
 
     @classmethod
-    def at(cls, folder: "str | Path | Workspace" = ".") -> "Workspace":
+    def at(cls, folder: "str | Path | Workspace" = ".", may_be_new: bool = False) -> "Workspace":
+        """A folder that is not there is a slip of the hand, unless a case is being made in it."""
         if isinstance(folder, Workspace):
             return folder
         root = Path(folder).expanduser().resolve()
         if root.exists() and not root.is_dir():
             raise AeroVizError(f"{folder}: a workspace must be a folder")
+        if not (root.exists() or may_be_new):
+            raise AeroVizError(f"{folder}: no such folder for a workspace")
         return cls(root)
 
     @property

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
+from aeroviz.core.files import is_zarr
 from aeroviz.core.shapes import Gridded, ReadOptions, Stations
 from aeroviz.core.variables import VARIABLES
 from aeroviz.readers.cf import offer_cf
@@ -22,7 +23,6 @@ from aeroviz.readers.wrf import is_wrf, offer_wrf
 if TYPE_CHECKING:
     import xarray as xr
 
-_ZARR_MARKS = ("zarr.json", ".zgroup", ".zmetadata")
 _NO_OPTIONS = ReadOptions()
 
 
@@ -40,10 +40,6 @@ def survey(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> Survey | Sta
     """All that can be read, for describing a file: also fields that no case could use."""
     found = _read_grid(Path(path), Request(options, others=True))
     return found or _read_table(Path(path), options, None)
-
-
-def is_zarr(path: Path) -> bool:
-    return any((path / mark).is_file() for mark in _ZARR_MARKS)
 
 
 def _read_table(path: Path, options: ReadOptions, variables: Collection[str] | None) -> Stations:

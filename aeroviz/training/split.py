@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from aeroviz.cases.case import TRAINING_PERIODS, Case
+from aeroviz.cases.case import Case
 from aeroviz.cases.periods import HOUR, Period, valid_times
+from aeroviz.cases.recipe import TRAINING_PERIODS
 from aeroviz.core.errors import AeroVizError
 
 _VALIDATION_SHARE = 0.1

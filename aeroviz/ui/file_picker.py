@@ -4,9 +4,9 @@ from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
+from aeroviz.core.files import is_zarr
 from aeroviz.core.folders import Folders
 from aeroviz.plots import markup
-from aeroviz.readers.recognise import is_zarr
 from aeroviz.ui.panels import SCROLLING, Fields
 from aeroviz.ui.session import Session
 from aeroviz.ui.upload import size_text

@@ -143,4 +143,7 @@ def index_named(name: str, on: date | None = None) -> Index:
 def case_index(case: Case, on: date | None = None) -> Index:
     """The recipe's `index`, else the one used in the case's time zone, else the WHO's levels."""
     by_zone = (name for name, zones in _BY_ZONE.items() if case.timezone.startswith(zones))
-    return index_named(case.recipe.index or next(by_zone, "who"), on)
+    try:
+        return index_named(case.recipe.index or next(by_zone, "who"), on)
+    except AeroVizError as error:
+        raise AeroVizError(f"{case.recipe_path}: `index`: {error}") from error

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.cases.case import Case
-from aeroviz.cases.sites import find
+from aeroviz.cases.sites import cities_by_name, find
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.words import named
 
@@ -92,12 +92,7 @@ def city_keys(case: Case, names: tuple[str, ...]) -> list[str]:
 
 
 def known_cities(case: Case) -> dict[str, str]:
-    sites = case.sites
-    return {
-        name.casefold(): city
-        for column in ("city_en", "city")
-        for name, city in zip(sites[column].tolist(), sites["city"].tolist(), strict=True)
-    }
+    return cities_by_name(case.sites)
 
 
 def column_labels(case: Case, column: str) -> pd.Series:

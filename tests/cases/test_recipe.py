@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -21,6 +23,49 @@ from tests.support.small_case import make_case
 def test_a_bad_recipe_is_refused_with_the_file_and_the_cause(tmp_path, parts, cause):
     with pytest.raises(AeroVizError, match=f"case.toml.*{cause}"):
         make_case(tmp_path, **parts)
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ({"top": 'index = "chna"'}, "`index`: 'chna' is not an index"),
+        ({"top": 'cities = ["north", "Suoth"]'}, "`cities` .*: Suoth. It has North, South"),
+        ({"top": 'boundaries = "map.json"'}, "no file for `boundaries` matches map.json"),
+        ({"rest": '[groups]\nwest = ["a", "Z"]'}, "`groups.west` .*: Z"),
+        ({"observations": 'hold_out = ["Z"]'}, "`hold_out` .*: Z"),
+    ],
+)
+def test_a_misspelt_name_stops_a_command_that_has_no_use_for_it(
+    tmp_path, run_command, parts, cause
+):
+    make_case(tmp_path, **parts)
+    status, _, message = run_command("verify", "small", "--workspace", tmp_path)
+    assert status == 2
+    assert re.search(f"case.toml: {cause}", message)
+
+
+def test_one_pattern_of_several_that_matches_nothing_is_noted(tmp_path):
+    recipe = make_case(tmp_path).recipe_path
+    recipe.write_text(recipe.read_text().replace('"obs*.csv"', '["obs*.csv", "bos*.csv"]'))
+    notes = open_case("small", tmp_path).quality()["observations"].notes
+    assert notes == ["No file matches bos*.csv."]
+
+
+@pytest.mark.parametrize("output", ["runs/a.nc", "runs/2022/01/a.nc"])
+def test_no_output_is_written_where_a_pattern_would_find_it(tmp_path, output):
+    case = make_case(tmp_path, rest='[references.M]\nfiles = "runs/**/*.nc"')
+    case.protect_inputs(case.folder / "a.nc")
+    with pytest.raises(AeroVizError, match="would take it"):
+        case.protect_inputs(case.folder / output)
+
+
+def test_only_a_new_case_may_name_a_workspace_that_is_not_there(tmp_path, run_command):
+    absent = tmp_path / "absent"
+    for command in (["list"], ["verify", "demo-bth"]):
+        status, _, message = run_command(*command, "--workspace", absent)
+        assert (status, "absent: no such folder" in message) == (2, True)
+    table = make_case(tmp_path).folder / "obs.csv"
+    assert run_command("new", "mine", table, "--workspace", absent)[0] == 0
 
 
 def test_a_newer_format_asks_for_a_newer_release(tmp_path):
