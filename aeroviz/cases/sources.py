@@ -4,9 +4,12 @@ import glob
 import os
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,6 +22,8 @@ from aeroviz.core.variables import VARIABLES
 
 # A damaged file younger than this is taken to be still arriving; an older one is an error.
 _STILL_WRITING_SECONDS = 3600
+_READING_THREADS = 3
+_SMALL_BYTES = 2**25
 
 
 @dataclass
@@ -70,21 +75,42 @@ def load_pieces(
     paths: list[Path], options: ReadOptions, wanted: Collection[str], label: str, quality: Quality
 ) -> list[Piece]:
     pieces: list[Piece] = []
-    for path in track(paths, f"Reading {label}"):
-        try:
-            piece = piece_of(path, options, wanted)
-        except AeroVizError as error:
-            status = path.stat()
-            cut_short = isinstance(error, UnreadableFileError) or status.st_size == 0
-            fresh = time.time() - status.st_mtime < _STILL_WRITING_SECONDS
-            if not (cut_short and fresh) or (not pieces and path == paths[-1]):
-                raise
-            quality.note(f"Skipped a file that seems to be still being written. {error}")
-            continue
-        pieces.append(piece)
-        quality.dropped.update(piece.dropped)
-        quality.note(*piece.notes)
+    with _reading_ahead(paths, partial(piece_of, options=options, wanted=wanted)) as read:
+        for path in track(paths, f"Reading {label}"):
+            try:
+                piece = read(path)
+            except AeroVizError as error:
+                if not _still_arriving(path, error) or (not pieces and path == paths[-1]):
+                    raise
+                quality.note(f"Skipped a file that seems to be still being written. {error}")
+                continue
+            pieces.append(piece)
+            quality.dropped.update(piece.dropped)
+            quality.note(*piece.notes)
     return pieces
+
+
+def _still_arriving(path: Path, error: AeroVizError) -> bool:
+    status = path.stat()
+    cut_short = isinstance(error, UnreadableFileError) or status.st_size == 0
+    return cut_short and time.time() - status.st_mtime < _STILL_WRITING_SECONDS
+
+
+@contextmanager
+def _reading_ahead(
+    paths: list[Path], read: Callable[[Path], Piece]
+) -> Iterator[Callable[[Path], Piece]]:
+    """`read`, with small CSV files begun on threads: parsing them leaves Python's lock free.
+
+    NetCDF is read by one thread at a time, and large files side by side would fill the memory.
+    """
+    small = [p for p in paths if p.suffix.lower() == ".csv" and p.stat().st_size < _SMALL_BYTES]
+    pool = ThreadPoolExecutor(_READING_THREADS)
+    try:
+        begun = {path: pool.submit(read, path) for path in small}
+        yield lambda path: begun[path].result() if path in begun else read(path)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def one_nest(pieces: list[Piece], nest: str | None, label: str) -> list[Piece]:
