@@ -21,7 +21,7 @@ FORMAT_1 = Path(__file__).parent / "formats" / "storyboard-1.toml"
 
 @pytest.fixture
 def boards(tmp_path):
-    boards = Storyboards(Workspace.at(tmp_path / "workspace"))
+    boards = Storyboards(Workspace.at(tmp_path / "workspace", may_be_new=True))
     boards.folder.mkdir(parents=True)
     return boards
 
