@@ -1,7 +1,6 @@
 """The sheet that a static figure is set on: its type, its heading and its footnote."""
 
 import io
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -135,10 +134,7 @@ class Sheet:
             if options.get("colorbar"):
                 title = options.get("clabel") or layer.vdims[0].label
                 layer.opts(colorbar=False, backend="matplotlib")
-        with warnings.catch_warnings():
-            # HoloViews gives every curve in time a line style of its own, beside the plot's.
-            warnings.filterwarnings("ignore", "linestyle is redundantly defined")
-            hv.Store.renderers["matplotlib"].get_plot(element, fig=self.canvas, axis=axes)
+        hv.Store.renderers["matplotlib"].get_plot(element, fig=self.canvas, axis=axes)
         return title
 
     def save(self, kind: str, title: str = "") -> bytes:

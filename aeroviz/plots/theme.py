@@ -194,6 +194,10 @@ def _for_matplotlib(element: Any, options: dict[str, Any], edge: str | None) -> 
         options["facecolor"] = options.pop("color")
     if isinstance(element, hv.Rectangles) and element.dimension_values(0).dtype.kind == "M":
         options["hooks"] = [_place_in_time] if len(element) else []
+    if isinstance(element, hv.Curve) and "linestyle" in options:
+        # HoloViews names a line style for every curve in time, and matplotlib warns of a second.
+        dash = options.pop("linestyle")
+        options["hooks"] = [lambda plot, _: plot.handles["artist"].set_linestyle(dash)]
     if edge is not None:
         options["edgecolors" if "s" in options else "edgecolor"] = edge
     return options

@@ -9,7 +9,8 @@ import aeroviz
 from aeroviz.ui.documents import briefing_document
 from tests.support.browser import Visit, chromium
 from tests.support.models import PERIODS, train_tiny
-from tests.support.presenting import FORMULA, HINDCAST, MARKUP
+from tests.support.presenting import MARKUP
+from tests.support.screen import FORMULA_CITY, MODEL
 from tests.support.small_case import make_case
 
 SHOWN_VALUE = """() => {
@@ -27,14 +28,14 @@ def briefing(library):
 
 def test_the_findings_are_the_scores_in_words(briefing, workspace):
     scores = aeroviz.verify("hazy", scores=["observed_mean"], workspace=workspace)
-    model = scores.set_index("model").loc[HINDCAST]
+    model = scores.set_index("model").loc[MODEL]
     assert model["bias"] < 0
     assert briefing.findings["Bias"] == (
-        f"Against an observed mean of {model['observed_mean']:.1f} µg/m³, {HINDCAST} (a hindcast) "
+        f"Against an observed mean of {model['observed_mean']:.1f} µg/m³, {MODEL} (a hindcast) "
         f"is {-model['bias']:.1f} too low ({-model['bias'] / model['observed_mean']:.0%})."
     )
     by_lead = aeroviz.verify("hazy", by="lead", workspace=workspace).set_index(["model", "lead"])
-    first, last = by_lead.loc[HINDCAST, "rmse"][[3, 12]]
+    first, last = by_lead.loc[MODEL, "rmse"][[3, 12]]
     assert f"{first:.1f} µg/m³ at +3 h and {last:.1f} at +12 h" in briefing.findings["By lead"]
     assert briefing.findings["Accuracy"].startswith("On simulated data")
     assert "one episode" in briefing.findings["Episodes"]
@@ -61,7 +62,13 @@ def test_the_briefing_opens_from_disk_with_no_network_and_its_slider_moves(
         page.goto(path.as_uri())
         page.wait_for_selector("html[data-busy=false]")
         expect(page.locator("h1")).to_have_text(f"Haze {MARKUP}")
-        for text in ("Simulated.", "Our own stations", "aeroviz report hazy", "Pairing", FORMULA):
+        for text in (
+            "Simulated.",
+            "Our own stations",
+            "aeroviz report hazy",
+            "Pairing",
+            FORMULA_CITY,
+        ):
             expect(visit.text(text)).to_be_visible()
         handle = page.get_by_role("slider")
         handle.press("Home")
@@ -90,7 +97,7 @@ def test_slides_have_editable_titles_and_tables_and_say_simulated_on_each(worksp
             assert shape.top + shape.height <= slides.slide_height
             if getattr(shape, "has_table", False):
                 cells |= {cell.text for cell in shape.table.iter_cells()}
-    assert {MARKUP, FORMULA, "Beijing 北京"} <= cells
+    assert {MARKUP, FORMULA_CITY, "Beijing 北京"} <= cells
 
 
 def test_the_printed_command_remakes_a_briefing_with_its_selection(
@@ -99,7 +106,7 @@ def test_the_printed_command_remakes_a_briefing_with_its_selection(
     made = briefing_document(
         library, "case=hazy&leads=6,9&cities=%3D1%2B1&view=bias&episode_hours=6"
     )
-    assert made.subtitle.endswith(f"+6 to +9 h; {FORMULA}")
+    assert made.subtitle.endswith(f"+6 to +9 h; {FORMULA_CITY}")
     saved = []
     monkeypatch.setattr(
         "aeroviz.api.report.save_document", lambda again, *_: saved.append(again) or workspace

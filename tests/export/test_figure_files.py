@@ -3,6 +3,7 @@ import io
 import sys
 from dataclasses import replace
 
+import holoviews as hv
 import numpy as np
 import pytest
 import xarray as xr
@@ -13,7 +14,8 @@ from aeroviz.export import animation, fonts
 from aeroviz.export.paper import JOURNAL, typesetting
 from aeroviz.export.saving import save_figure
 from aeroviz.export.static import Typeset, picture
-from tests.support.presenting import FORMULA, HINDCAST, MARKUP, svg_texts
+from tests.support.presenting import MARKUP, svg_texts
+from tests.support.screen import FORMULA_CITY, MODEL
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")
 
@@ -36,7 +38,7 @@ def no_chinese_font(monkeypatch):
 def test_maps_carry_their_time_scales_and_labels_as_text(run):
     texts = svg_texts(picture(run, "svg"))
     assert "+6 h · Thu 6 Jan 2022, 02:00 UTC+8" in texts
-    assert {"PM2.5 (µg/m³)", HINDCAST, "station mean 56.0", "simulated"} <= set(texts)
+    assert {"PM2.5 (µg/m³)", MODEL, "station mean 56.0", "simulated"} <= set(texts)
     assert any("hindcast" in text for text in texts)
     assert any("interpolated" in text for text in texts)
 
@@ -44,7 +46,7 @@ def test_maps_carry_their_time_scales_and_labels_as_text(run):
 def test_names_show_as_typed_in_charts_and_tables(cities):
     for figure in cities[1:]:
         texts = svg_texts(picture(figure, "svg"))
-        assert {MARKUP, FORMULA, HINDCAST, f"simulated · hindcast: {HINDCAST}"} <= set(texts)
+        assert {MARKUP, FORMULA_CITY, MODEL, f"simulated · hindcast: {MODEL}"} <= set(texts)
 
 
 def test_bars_in_time_stand_on_a_date_axis(figures_of):
@@ -125,13 +127,22 @@ def test_what_cannot_be_saved_is_refused_clearly(run, cities, tmp_path, monkeypa
 
 def test_the_data_behind_a_figure_keeps_its_values_names_and_labels(run, cities, tmp_path):
     maps = xr.load_dataset(save_figure(run, tmp_path / "run.nc", force=False))
-    np.testing.assert_allclose(maps["forecast"].sel(model=HINDCAST, lead=9), 59, rtol=1e-5)
-    assert maps.attrs["labels"] == f"simulated; hindcast: {HINDCAST}; interpolated"
+    np.testing.assert_allclose(maps["forecast"].sel(model=MODEL, lead=9), 59, rtol=1e-5)
+    assert maps.attrs["labels"] == f"simulated; hindcast: {MODEL}; interpolated"
     assert maps.attrs["aeroviz_simulated"] == 1
     table = xr.load_dataset(save_figure(cities[2], tmp_path / "cities.nc", force=False))
-    assert set(table["city"].to_numpy()) == {MARKUP, FORMULA, "北京"}
+    assert set(table["city"].to_numpy()) == {MARKUP, FORMULA_CITY, "北京"}
     np.testing.assert_array_equal(table["rmse"], cities[2].data["rmse"])
     text = save_figure(cities[2], tmp_path / "cities.csv", force=False).read_text("utf-8-sig")
     rows = list(csv.DictReader(io.StringIO(text)))
-    assert {row["city"] for row in rows} == {MARKUP, f"'{FORMULA}", "北京"}
+    assert {row["city"] for row in rows} == {MARKUP, f"'{FORMULA_CITY}", "北京"}
     assert "simulated" in rows[0]["labels"]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("view", ["cities", "episodes"])
+def test_a_series_in_time_keeps_its_dashes_and_draws_without_a_warning(figures_of, view):
+    (series,) = [each for each in figures_of(f"view={view}") if "time" in each.data]
+    (axes,) = hv.render(series.element("matplotlib"), backend="matplotlib").axes
+    dashed = {line.get_label(): line.get_linestyle() != "-" for line in axes.lines}
+    assert (dashed["persistence"], dashed[MODEL]) == (True, False)

@@ -2,13 +2,10 @@
 
 from xml.etree import ElementTree
 
-import pandas as pd
-
-from tests.support.small_case import case_folder, make_case, station_table, write_runs
+from tests.support.screen import FORMULA_CITY, workspace_with_runs
+from tests.support.small_case import station_table
 
 MARKUP = "<b>x</b> $y$ </script>"
-FORMULA = "=1+1"
-HINDCAST = "CTM<i>"
 
 
 def make_hazy_workspace(folder):
@@ -16,21 +13,13 @@ def make_hazy_workspace(folder):
     table = station_table(days=12).assign(pm25=40.0, simulated=True)
     table["pm25"] += table.index % 3 / 10 - 0.1  # A value that never moves is taken for a fault.
     table.loc[table["time"].between("2022-01-06", "2022-01-07"), "pm25"] += 160
-    cities = {"A": MARKUP, "B": MARKUP, "C": FORMULA, "D": "北京"}
+    cities = {"A": MARKUP, "B": MARKUP, "C": FORMULA_CITY, "D": "北京"}
     table["city"] = table["station"].map(cities)
-    starts = pd.date_range("2022-01-01", "2022-01-12", freq="12h")
-    runs = case_folder(folder, "hazy") / "runs.nc"
-    write_runs(runs, starts, range(3, 13, 3), lambda start, lead: 50 + lead)
-    rest = f"""
-[references."{HINDCAST}"]
-files = "runs.nc"
-hindcast = true
-[periods]
-week = [2022-01-03, 2022-01-09]
-"""
     top = f'title = "Haze {MARKUP}"\ncredit = "Our own stations"\nindex = "china"'
-    make_case(folder, table, "hazy", timezone="Asia/Shanghai", horizon="12h", top=top, rest=rest)
-    return folder
+    week = "week = [2022-01-03, 2022-01-09]"
+    return workspace_with_runs(
+        folder, table, week, level=50, hindcast=True, name="hazy", hours=12, top=top
+    )
 
 
 def svg_texts(content):

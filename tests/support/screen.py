@@ -46,18 +46,27 @@ def make_workspace(folder):
     table = station_table()
     table["station"] = table["station"].replace({"A": MARKUP_STATION})
     table["city"] = table["city"].replace({"North": MARKUP_CITY, "South": FORMULA_CITY})
-    starts = pd.date_range("2022-01-01", "2022-01-20", freq="12h")
-    runs = case_folder(folder) / "runs.nc"
-    write_runs(runs, starts, range(3, 25, 3), lambda start, lead: 20 + lead)
+    periods = "early = [2022-01-02, 2022-01-10]\nlate = [2022-01-11, 2022-01-19]"
+    return workspace_with_runs(folder, table, periods, level=20)
+
+
+def workspace_with_runs(
+    folder, table, periods, level, hindcast=False, name="small", hours=24, top=""
+):
+    """A case in Asia/Shanghai, with two runs a day of MODEL, which forecasts `level` + lead."""
+    starts = pd.date_range("2022-01-01", table["time"].max() - pd.Timedelta(days=1), freq="12h")
+    runs = case_folder(folder, name) / "runs.nc"
+    write_runs(runs, starts, range(3, hours + 1, 3), lambda start, lead: level + lead)
     rest = f"""
 [references."{MODEL}"]
 files = "runs.nc"
-hindcast = false
+hindcast = {str(hindcast).lower()}
 [periods]
-early = [2022-01-02, 2022-01-10]
-late = [2022-01-11, 2022-01-19]
+{periods}
 """
-    make_case(folder, table, timezone="Asia/Shanghai", rest=rest)
+    make_case(
+        folder, table, name, timezone="Asia/Shanghai", horizon=f"{hours}h", top=top, rest=rest
+    )
     return folder
 
 
