@@ -145,6 +145,8 @@ class Tally:
     ) -> np.ndarray:
         """(term, model, each of `groups`, place group)."""
         split, rows = self.split, np.flatnonzero(codes >= 0)
+        if split.places is not None:  # A block within one group is added to its sums only once.
+            rows = rows[np.argsort(codes[rows], kind="stable")]
         slots = np.searchsorted(groups, codes[rows])
         place_count = next(iter(pairs.forecasts.values())).shape[-1]
         weights = None if pairs.weights is None else pairs.weights.astype(self.dtype)
@@ -208,8 +210,9 @@ def _taker(
 
 
 def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
-    unbroken = (np.diff(positions) == 1).all()
-    return slice(positions[0], positions[-1] + 1) if unbroken else positions
+    step = max(positions[1] - positions[0], 1) if len(positions) > 1 else 1
+    even = (np.diff(positions) == step).all()
+    return slice(positions[0], positions[-1] + 1, step) if even else positions
 
 
 def _spans(count: int, step: int) -> list[slice]:
