@@ -1,5 +1,6 @@
 """`aeroviz report`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,9 @@ import typer
 
 from aeroviz.cli.common import ForceOption, ModelsOption, PeriodOption, WorkspaceOption
 from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
+
+# Plots are made of very many small objects, and looking for garbage took a seventh of the time.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def command(
@@ -32,6 +36,7 @@ def command(
     workspace: WorkspaceOption = Path(),
 ) -> None:
     """Write the briefing: one HTML file that needs no network, or slides."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from aeroviz.api.report import report
 
     written = report(
