@@ -175,6 +175,12 @@ def test_quotes_in_a_name_are_kept(tmp_path, name, ending, separator):
     assert values(found) == [("2022-01-01 00:00", name, 5)]
 
 
+def test_spellings_of_a_name_are_one_station_only_at_one_place(tmp_path):
+    rows = ["PARK.,30,110", "Park,30,110", "Park,30,110", "park,31,110"]
+    text = HEADER + "".join(f"2022-01-01T0{hour}Z,{row},1\n" for hour, row in enumerate(rows))
+    assert [name for _, name, _ in values(read_text(tmp_path, text))] == [*["Park"] * 3, "park"]
+
+
 def test_one_name_in_two_cities_is_two_stations(tmp_path):
     rows = ["Park,Leeds,53.8,-1.5", "Park,York,54,-1.1", "Mill,York,54.1,-1", "Mill,YORK.,54.1,-1"]
     text = "time,station,city,lat,lon,pm25\n" + "".join(f"2022-01-01T00Z,{r},1\n" for r in rows)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from aeroviz.core.errors import AeroVizError
 
-_PADDING = " \t\r\n\u00a0\u202f\u3000\u200b\ufeff\x1a"
+_PADDING = " \t\r\n\u00a0\u202f\u3000\u200b\ufeff\x1a\0"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """How a network's files are described, and matching a header row to a description."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from aeroviz.core.shapes import Stamp
 from aeroviz.readers.tables.words import ROLES, Aliases, key, split_unit
+
+# Matched as written: `key` would drop the point of 10.0, leaving what looks like 1:00.
+_HOUR = re.compile(r"(?i)\W*(?:monitor.?value|h)?[ _]?(\d\d?)(?:\.0+|(?::?00){1,2}|\s?[時时])?\W*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +100,7 @@ class Header:
         found = {
             column: int(match[1])
             for column, cell in enumerate(self.cells)
-            if (match := re.fullmatch(r"(?:monitorvalue|h)?(\d\d?)(?:00|0000|時|时)?", key(cell)))
+            if (match := _HOUR.fullmatch(unicodedata.normalize("NFKC", cell)))
             and int(match[1]) <= 24
         }
         # Columns 1 to 24 count the same hours by their ends.

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -56,6 +57,8 @@ def identify(table: Table, lone_station: str, size: int) -> Column:
         ids = [re.sub(*layout.station_pattern, text) for text in stations.texts]
         stations = Column.repeating(ids, stations.codes)
     stations = _merged(stations)
+    if role and "lat" in table and "lon" in table:
+        stations = _one_at_each_place(stations, table)
     return _apart_by_city(stations, table) if "city" in table and role != "city" else stations
 
 
@@ -80,7 +83,7 @@ def describe(
         if cells.texts == stations.texts and np.array_equal(cells.codes, stations.codes):
             found[name] = stations.texts
             continue
-        cells = _one_spelling(cells) if name == "city" else cells
+        cells = _one_spelling(cells, list(map(key, cells.texts))) if name == "city" else cells
         first = _first_rows(stations, cells.spread([bool(text) for text in cells.texts], bool))
         texts = [tidy(cells.texts[cells.codes[row]]) if row >= 0 else None for row in first]
         found[name] = [is_yes(text or "") for text in texts] if name == "background" else texts
@@ -154,11 +157,21 @@ def _merged(column: Column) -> Column:
     return Column.repeating(list(places), column.spread([places[text] for text in texts], np.int32))
 
 
-def _one_spelling(column: Column) -> Column:
-    """Each city as most of its rows spell it."""
+def _one_spelling(column: Column, kinds: Sequence[Hashable]) -> Column:
+    """The texts of each kind as most of their rows spell them."""
     counts = np.bincount(column.codes, minlength=len(column.texts))
-    usual = {key(column.texts[place]): column.texts[place] for place in np.argsort(counts)}
-    return Column.repeating([usual[key(text)] for text in column.texts], column.codes)
+    usual = {kinds[place]: column.texts[place] for place in np.argsort(counts)}
+    return Column.repeating([usual[kind] for kind in kinds], column.codes)
+
+
+def _one_at_each_place(stations: Column, table: Table) -> Column:
+    """'Dongsi' and 'DONGSI.' are one station if they stand at one place."""
+    keys = list(map(key, stations.texts))
+    if len(set(keys)) == len(keys):
+        return stations
+    rows = _first_rows(stations, np.ones(len(stations.codes), bool))
+    places = table["lat"].codes[rows], table["lon"].codes[rows]
+    return _merged(_one_spelling(stations, list(zip(keys, *places, strict=True))))
 
 
 def _apart_by_city(stations: Column, table: Table) -> Column:

@@ -84,7 +84,8 @@ def why_no_pm25(words: Collection[str], aliases: Aliases) -> str:
         return f"it has {' and '.join(others)} but no PM2.5"
     if index := next(filter(is_index, words), None):
         return f"'{index}' is an air quality index, not a concentration"
-    listed = ", ".join(list(filter(None, words))[:20])
+    if not (listed := ", ".join(list(filter(None, words))[:20])):
+        return "no row names a pollutant"
     return f'none of these is PM2.5: {listed}. If one is, name it: variable = "..." (--variable)'
 
 
