@@ -10,6 +10,7 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.workspace import Workspace
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.checkpoint import Checkpoint
+from aeroviz.verification.indices import case_index
 
 COLUMNS = ["case", "title", "periods", "model", "fits", "note"]
 Row = tuple[str | None, bool | None, str]
@@ -27,6 +28,7 @@ def list(workspace: str | Path = ".", species: str = "pm25") -> pd.DataFrame:
         try:
             case = open_case(name, workspace)
             title, periods = case.title, ", ".join(case.period_names)
+            case_index(case)
             found = [*_models(case, Workspace.at(workspace), species)]
         except AeroVizError as error:
             found = [(None, False, str(error))]

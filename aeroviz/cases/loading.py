@@ -19,6 +19,7 @@ from aeroviz.core.files import cache_folder, digest, file_stamp
 from aeroviz.core.grid import Grid
 from aeroviz.core.shapes import ReadOptions
 from aeroviz.core.variables import EMISSIONS, SPECIES, STATIC, WEATHER
+from aeroviz.core.words import named
 
 _WANTED = {
     "observations": (*SPECIES, *WEATHER, *STATIC),
@@ -73,6 +74,8 @@ class Loader:
                 load_pieces(paths, options, _WANTED[role], title, quality), source.nest, label
             )
             require(pieces, *_NEEDED[role])
+            if role in ("observations", "references"):
+                _note_unused(pieces, quality)
             _check_kind(pieces, label, grids_only=role not in ("observations", "references"))
             self.simulated |= role != "references" and any(piece.simulated for piece in pieces)
             # A cached record of the stations has counted more than its files alone do.
@@ -165,6 +168,13 @@ class Loader:
         pieces = [piece for piece in self.pieces(label) if piece.variables]
         source = self.recipe.references[name]
         return Reference(name, source, pieces, self.recipe, truth.sites, self.quality[label])
+
+
+def _note_unused(pieces: list[Piece], quality: Quality) -> None:
+    """Among files that are read, one that is refused would otherwise be an unexplained gap."""
+    if unused := [p for p in pieces if not p.variables and p.format != "station-list"]:
+        reason = unused[0].refusals.get("pm25", "it has no values")
+        quality.note(f"Nothing is read from {named(p.path.name for p in unused)}: {reason}")
 
 
 def _check_kind(pieces: list[Piece], label: str, grids_only: bool) -> None:

@@ -59,7 +59,7 @@ def _stations(found: Stations) -> dict[str, Any]:
     # A file's span is that of its PM2.5 values, if it has any.
     reported = np.isfinite(values.get("pm25", np.nan))
     if not reported.any():
-        reported = np.isfinite([*values.values()]).any(axis=0)
+        reported = np.asarray(np.isfinite([*values.values()]).any(axis=0))
     positions = found.sites.reindex(columns=["lon", "lat"]).dropna().to_numpy(float)
     return {
         **_span(found.times[reported] if values else found.times),

@@ -162,6 +162,13 @@ def test_a_file_still_being_written_is_skipped_but_an_old_empty_one_is_refused(t
         _ = open_case("small", tmp_path).sites
 
 
+def test_a_refused_file_among_sound_ones_is_named_with_its_reason(tmp_path):
+    folder = make_case(tmp_path).folder
+    (folder / "obs-2.csv").write_text("time,station,PM2.5 (AQI)\n2022-02-01T00Z,A,50\n")
+    (note,) = open_case("small", tmp_path).quality()["observations"].notes
+    assert note.startswith("Nothing is read from obs-2.csv: it is an air quality index")
+
+
 def test_the_cache_can_be_deleted_at_any_time(tmp_path, monkeypatch):
     monkeypatch.setenv("AEROVIZ_CACHE", str(tmp_path / "cache"))
     case = make_case(tmp_path)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
+from aeroviz.readers.parts import ZIP_MAGIC
 
 MOST_BYTES = 2**30
 MOST_WORKBOOK_BYTES = 2**29
@@ -23,7 +24,7 @@ def load(path: Path) -> bytes:
         try:
             if magic.startswith(b"\x1f\x8b"):
                 return _read_within_limit(gzip.GzipFile(fileobj=file))
-            if magic == b"PK\x03\x04" and (member := _only_table(archive := zipfile.ZipFile(file))):
+            if magic == ZIP_MAGIC and (member := _only_table(archive := zipfile.ZipFile(file))):
                 return _read_within_limit(archive.open(member))
         except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
             raise UnreadableFileError(f"the archive is cut short or damaged ({error})") from error

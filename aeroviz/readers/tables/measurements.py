@@ -34,6 +34,8 @@ def read_measurements(
     table, clock = _rows_of_data(table)
     notes: list[str] = []
     values = read_values(table, variables)
+    if plan.layout.across == "hours" and len(plan.value_columns) < 24:
+        notes.append(f"only {len(plan.value_columns)} of its columns are headed by an hour")
     if plan.layout.across == "stations":
         ids, about = _stations_across(plan)[0], {}
         notes += _columns_left_out(plan)

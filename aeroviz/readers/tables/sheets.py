@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
+from aeroviz.readers.parts import ZIP_MAGIC
 from aeroviz.readers.tables.cells import Cells, ColumnCells, RowCells
 from aeroviz.readers.tables.networks import NETWORKS
 
@@ -130,7 +131,7 @@ def readings(data: bytes, encoding: str | None) -> Iterator[list[Sheet]]:
     """The ways to see the file as sheets: one, or for text one for each separator."""
     if data.startswith(b"PAR1"):
         yield [ParquetSheet(data)]
-    elif data.startswith((b"PK\x03\x04", _OLD_WORKBOOK)):
+    elif data.startswith((ZIP_MAGIC, _OLD_WORKBOOK)):
         yield _workbook(data)
     else:
         if encoding := encoding or _networks_encoding(data[:4096]):
