@@ -13,10 +13,11 @@ from aeroviz.cases.periods import Period
 from aeroviz.core.errors import AeroVizError
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.verification.chunks import Place
 from aeroviz.verification.pairs import Pairs, Query
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.slices import as_names, splits_sites
-from aeroviz.verification.source import Cluster, Place, Source
+from aeroviz.verification.source import Cluster, Source
 from aeroviz.verification.tables import LEAST_SHARE, PERSISTENCE, Plan, Table, plan
 
 Result = TypeVar("Result")
@@ -56,7 +57,7 @@ class Comparison:
         self.cards = self.source.cards
         self.species = self.source.species
         self.focus: str | None = None
-        self._limit: int | None = None
+        self._limit = len(starts)  # the starts that it looks at
         self._plans = lru_cache(_PLANS_KEPT)(partial(plan, self.source))
         self._results: dict[bool, dict[Hashable, Any]] = {False: {}, True: {}}  # by smallness
         self._complete: set[tuple[Place, bool]] = set()
@@ -66,13 +67,12 @@ class Comparison:
         return self.case.simulated or any(card.simulated for card in self.cards.values())
 
     def fill(self, selection: Selection = ALL) -> Iterator[tuple[int, int]]:
-        """Makes the forecasts chunk by chunk, yielding (done, total) after each."""
-        if not len(self.source.starts):
+        """Makes the forecasts chunk by chunk, yielding the starts (done, in all) after each."""
+        if not (total := len(self.source.starts)):
             return
-        place, chunks = self._place(selection, ()), self.source.chunks
-        daily = selection.daily or self.case.daily
+        place, daily = self._place(selection, ()), selection.daily or self.case.daily
         if (place, daily) in self._complete:
-            yield len(chunks), len(chunks)
+            yield total, total
             return
         layout, shares = self.source.layout(daily), np.zeros((len(self.cards), 2))
         usable = {name: layout.usable(name) for name in self.cards}
@@ -86,13 +86,14 @@ class Comparison:
             self.source.observed(chunk, place, daily)
             return [given_and_due(name, chunk) for name in self.cards]
 
-        for done, counts in enumerate(self.source.each_chunk_here(make, chunks), start=1):
+        chunks = self.source.chunks(place)
+        for counts, chunk in zip(self.source.each_chunk_here(make, chunks), chunks, strict=True):
             shares += counts
-            if done == len(chunks):
+            if chunk.stop == total:
                 if (shares[:, 0] < LEAST_SHARE * shares[:, 1]).any():
                     self.regroup()
                 self._complete.add((place, daily))
-            yield done, len(chunks)
+            yield chunk.stop, total
 
     def regroup(self) -> bool:
         """Forms the tables anew from the values that the models give, not those they declare."""
@@ -103,7 +104,7 @@ class Comparison:
         return changed
 
     def so_far(self, done: int) -> "Comparison":
-        """The same comparison, on what `fill` has said is done."""
+        """The same comparison, on the first starts, which `fill` has said are done."""
         view = copy.copy(self)
         view._limit = done
         return view
@@ -177,8 +178,10 @@ class Comparison:
 
     def _chunks(self, *queries: Query) -> list[slice]:
         rows = np.any([query.table.rows.any(axis=1) for query in queries], axis=0)
-        chunks = [chunk for chunk in self.source.chunks[: self._limit] if rows[chunk].any()]
-        if not chunks:
+        on_grid = any(query.table.place == "grid" for query in queries)
+        whole = self.source.chunks("grid" if on_grid else "sites")
+        done = (slice(chunk.start, min(chunk.stop, self._limit)) for chunk in whole)
+        if not (chunks := [chunk for chunk in done if rows[chunk].any()]):
             raise NoPairs(NOT_YET)
         return chunks
 
@@ -194,8 +197,7 @@ class Comparison:
         return result
 
     def starts_done(self) -> np.ndarray:
-        chunks = self.source.chunks[: self._limit]
-        return np.arange(len(self.source.starts)) < (chunks[-1].stop if chunks else 0)
+        return np.arange(len(self.source.starts)) < self._limit
 
     def _plan(self, selection: Selection, by: By, place: Place | None = None) -> Plan:
         if not len(self.source.starts):

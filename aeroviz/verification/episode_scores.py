@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from aeroviz.cases.periods import HOUR, valid_times
+from aeroviz.core.progress import track
 from aeroviz.core.words import listed
 from aeroviz.forecasting.baselines import Persistence, RecentMean, mean_of_present
 from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.verification.episodes import Episode, Episodes, share_above, spells
-from aeroviz.verification.runs import city_runs, starts_reaching
+from aeroviz.verification.runs import city_runs, starts_at_once, starts_reaching
 from aeroviz.verification.tables import with_doubt
 
 # A forecast episode that overlaps a real one but begins further off than this is no warning.
@@ -119,25 +120,34 @@ class _Call:
 
 
 class _Runs:
-    """One model's runs beside the observations, as (start, lead, city), where both exist."""
+    """One model's runs, and the share of the cities that each puts above the threshold."""
 
     def __init__(
         self, episodes: Episodes, forecaster: Forecaster, starts: pd.DatetimeIndex
     ) -> None:
         case, card = episodes.case, forecaster.card
-        self.episodes, self.card = episodes, card
+        self.episodes, self.forecaster, self.card = episodes, forecaster, card
         valid = valid_times(starts, case.leads)
         usable = episodes.period.holds(valid) & (card.daily == case.daily)
         for period in card.seen:
             usable &= ~period.holds(valid)
         kept = usable.any(axis=1)
-        self.starts, self.valid = starts[kept], valid[kept]
-        forecast = city_runs(forecaster, self.starts, episodes.cities)
-        forecast[~usable[kept]] = np.nan
-        observed = episodes.observed.reindex(self.valid.ravel()).to_numpy().reshape(forecast.shape)
-        self.forecast, self.observed = forecast + 0 * observed, observed + 0 * forecast
-        self.share = share_above(self.forecast, episodes.rule.threshold)
+        self.starts, self.valid, self.usable = starts[kept], valid[kept], usable[kept]
+        self.share = np.empty(self.valid.shape, dtype=np.float32)
+        size = starts_at_once(forecaster)
+        for first in track(range(0, len(self.starts), size), f"Runs of {card.name}"):
+            runs = slice(first, first + size)
+            forecast, _ = self._paired(runs, episodes.cities)
+            self.share[runs] = share_above(forecast, episodes.rule.threshold)
         self.calls = list(self._calls())
+
+    def _paired(self, runs: slice, cities: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Forecasts and observations by (start, lead, city), where both exist."""
+        forecast = city_runs(self.forecaster, self.starts[runs], cities)
+        forecast[~self.usable[runs]] = np.nan
+        record = self.episodes.observed.reindex(self.valid[runs].ravel())
+        observed = record[list(cities)].to_numpy().reshape(forecast.shape)
+        return forecast + 0 * observed, observed + 0 * forecast
 
     def _calls(self) -> Iterator[_Call]:
         rule, leads = self.episodes.rule, np.array(self.card.leads)
@@ -198,18 +208,20 @@ class _Runs:
 
     def _peak_errors(self, episode: Episode, during: np.ndarray) -> dict[str, float]:
         """Of the newest run that started a day before the peak, within the episode."""
-        hit = np.isin(self.episodes.cities, episode.cities)
-        forecast, observed = (
-            np.where(during, mean_of_present(values[..., hit], axis=-1), np.nan)
-            for values in (self.forecast, self.observed)
-        )
         notice = min(_PEAK_NOTICE_HOURS, self.card.leads[-1] // 2) * HOUR
-        at_peak = np.isfinite(forecast) & (self.valid == episode.peak_time)
-        runs = np.flatnonzero(at_peak.any(axis=1) & (self.starts <= episode.peak_time - notice))
-        if not len(runs):
+        at_peak = self.valid == episode.peak_time
+        reaching = at_peak.any(axis=1) & (self.starts <= episode.peak_time - notice)
+        for run in np.flatnonzero(reaching)[::-1]:
+            values, observed = (
+                np.where(during[run], mean_of_present(each[0], axis=-1), np.nan)
+                for each in self._paired(slice(run, run + 1), episode.cities)
+            )
+            if np.isfinite(values[at_peak[run]]).any():
+                break
+        else:
             return {}
-        values, valid = forecast[runs[-1]], self.valid[runs[-1]]
-        errors = {"peak_error": float(np.nanmax(values) - np.nanmax(observed[runs[-1]]))}
+        valid = self.valid[run]
+        errors = {"peak_error": float(np.nanmax(values) - np.nanmax(observed))}
         # A level forecast has no time of peak, though its mean stirs as stations come and go.
         if self.card.name not in (Persistence.name, RecentMean.name):
             errors["peak_time_error"] = (valid[np.nanargmax(values)] - episode.peak_time) / HOUR

@@ -12,7 +12,6 @@ from aeroviz.cases.case import Case
 from aeroviz.cases.periods import HOUR, Period
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.variables import CONCENTRATION_UNIT
-from aeroviz.forecasting.baselines import mean_of_present
 from aeroviz.verification.indices import case_index
 from aeroviz.verification.runs import city_means, listed_cities, steps_between
 
@@ -63,8 +62,11 @@ class Spell:
 
 def share_above(values: np.ndarray, threshold: float) -> np.ndarray:
     """(..., city) to the share of the reporting cities; NaN where fewer than half report."""
-    above = np.where(np.isnan(values), np.nan, values > threshold)
-    return mean_of_present(above, axis=-1, least=_LEAST_REPORTING * values.shape[-1])
+    above, reporting = (
+        np.count_nonzero(each, axis=-1) for each in (values > threshold, np.isfinite(values))
+    )
+    enough = reporting >= max(_LEAST_REPORTING * values.shape[-1], 1)
+    return (above / np.where(enough, reporting, np.nan)).astype(np.float32)
 
 
 def spells(share: np.ndarray, step: int, least_share: float) -> list[Spell]:

@@ -12,6 +12,7 @@ from aeroviz.cases.periods import HOUR, valid_times
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
 from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.verification.chunks import fitting_starts
 from aeroviz.verification.cities import city_names
 from aeroviz.verification.pairs import CityMean
 from aeroviz.verification.selection import city_keys
@@ -19,7 +20,7 @@ from aeroviz.verification.slices import city_members
 
 # Two values agree if they are this close: a share of the larger, or µg/m³ in clean air.
 CLOSE_SHARE, CLOSE_AMOUNT = 0.25, 10.0
-_STARTS_AT_ONCE = 8
+_MOST_VALUES_KEPT = 15_000_000  # for each model
 
 _city_runs: WeakKeyDictionary[Forecaster, dict[pd.Timestamp, np.ndarray]] = WeakKeyDictionary()
 
@@ -62,14 +63,26 @@ def city_runs(
     """
     case, kept = forecaster.case, _city_runs.setdefault(forecaster, {})
     names = city_members(case)[0]
-    new = starts[[start not in kept for start in starts]]
-    # A network may take seconds a run, and work can be stopped only between batches.
-    size = 1 if forecaster.card.kind == "checkpoint" else _STARTS_AT_ONCE
+    runs = np.empty((len(starts), len(case.leads), len(names)), dtype=np.float32)
+    new = []
+    for position, start in enumerate(starts):
+        if start in kept:
+            runs[position] = kept[start]
+        else:
+            new.append(position)
+    size = starts_at_once(forecaster)
     batches = [new[at : at + size] for at in range(0, len(new), size)]
-    for batch in track(batches, f"Runs of {forecaster.card.name}"):
-        kept.update(zip(batch, _every_city(forecaster, batch, names.tolist()), strict=True))
-    runs = np.array([kept[start] for start in starts], dtype=np.float32)
-    return runs.reshape(len(starts), len(case.leads), len(names))[..., names.searchsorted(cities)]
+    for batch in track(batches, f"Runs of {forecaster.card.name}") if batches[1:] else batches:
+        runs[batch] = made = _every_city(forecaster, starts[batch], names.tolist())
+        if len(kept) * made[0].size < _MOST_VALUES_KEPT:
+            kept.update(zip(starts[batch], made, strict=True))
+    return runs[..., names.searchsorted(cities)]
+
+
+def starts_at_once(forecaster: Forecaster) -> int:
+    # A network may take seconds a run, and work can be stopped only between batches.
+    card = forecaster.card
+    return 1 if card.kind == "checkpoint" else fitting_starts(forecaster.case, [card], "sites")
 
 
 def _every_city(forecaster: Forecaster, starts: pd.DatetimeIndex, cities: list[str]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -105,6 +106,7 @@ def split(case: Case, table: Table, by: str | Sequence[str]) -> Split:
     return Split(names, class_by, row_codes, row_labels, *places)
 
 
+@lru_cache(maxsize=8)
 def city_members(case: Case) -> tuple[np.ndarray, np.ndarray]:
     """The cities, and (site, city) which stations count towards each: no background ones."""
     urban = ~case.sites["background"].to_numpy(bool)

@@ -1,10 +1,9 @@
 """Forecasts and observations for one chunk of starts at a time, kept while they are small."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,17 +13,13 @@ from aeroviz.cases.periods import Period, valid_times
 from aeroviz.forecasting.cluster import Models, map_chunks
 from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.verification import days
+from aeroviz.verification.chunks import Place, chunks_for, chunks_of, place_count
 from aeroviz.verification.kept import KEPT_BYTES, Kept
 from aeroviz.verification.layout import Layout
 from aeroviz.verification.overlap import gpu_in_use, overlapped
 
 Result = TypeVar("Result")
-Place = Literal["sites", "grid"]
 
-# A chunk of every model together, on the largest grid among them.
-_VALUES_A_CHUNK = 48_000_000
-_LEAST_CHUNKS = 12
-_FEW_STARTS = 8
 TASK = "Scoring forecasts"
 
 
@@ -58,18 +53,10 @@ class Source:
         self._layouts: dict[bool, Layout] = {}
         self._reach: dict[tuple[str, Place], np.ndarray] = {}
 
-    @cached_property
-    def chunks(self) -> list[slice]:
-        size = self._starts_a_chunk or self._fitting_chunk()
-        count = len(self.starts)
-        return [slice(first, min(first + size, count)) for first in range(0, count, size)]
-
-    def _fitting_chunk(self) -> int:
-        grids = [self.case.grid, *(card.grid for card in self.cards.values() if card.grid)]
-        places = max(len(self.case.sites), *(math.prod(grid.shape) for grid in grids))
-        arrays = 1 + sum(1 + len(card.quantiles) for card in self.cards.values())
-        fitting = _VALUES_A_CHUNK // (places * len(self.case.leads) * arrays)
-        return max(1, min(fitting, max(_FEW_STARTS, len(self.starts) // _LEAST_CHUNKS)))
+    def chunks(self, place: Place) -> list[slice]:
+        if self._starts_a_chunk:
+            return chunks_of(len(self.starts), self._starts_a_chunk)
+        return chunks_for(self.case, self.cards.values(), place, len(self.starts))
 
     def each_chunk(
         self, work: Callable[["Source", slice], Result], chunks: Sequence[slice]
@@ -140,7 +127,7 @@ class Source:
             return [(each.any(axis=2), each.any(axis=(0, 1))) for each in finite]
 
         surveys = {}
-        parts = zip(*self.each_chunk(look, self.chunks), strict=True) if names else ()
+        parts = zip(*self.each_chunk(look, self.chunks(place)), strict=True) if names else ()
         for name, part in zip(names, parts, strict=True):
             rows, places = zip(*part, strict=True)
             surveys[name] = _Survey(np.concatenate(rows), place, np.any(places, axis=0))
@@ -191,7 +178,7 @@ class Source:
                 values = read(self.species, times)
             return values.reshape(len(times), -1)[back.reshape(rows.shape)]
 
-        return self._keep((None, chunk.start, place, daily), make)
+        return self._keep(chunk, place, (None, daily), make)
 
     def forecast(self, name: str, chunk: slice, place: Place, daily: bool) -> np.ndarray:
         def by_day() -> np.ndarray:
@@ -203,27 +190,26 @@ class Source:
         def by_lead() -> np.ndarray:
             forecaster = self.forecasters[name]
             predict = forecaster.on_grid if place == "grid" else forecaster.at_sites
-            return self._on_rows(name, chunk, predict, (self._places(place),))
+            return self._on_rows(name, chunk, predict, (place_count(self.case, place),))
 
         if daily:  # A survey can change the leads that make up a day.
             leads = self._card_in_effect(name).leads
-            return self._keep((name, chunk.start, place, leads), by_day)
-        return self._keep((name, chunk.start, place), by_lead)
+            return self._keep(chunk, place, (name, leads), by_day)
+        return self._keep(chunk, place, name, by_lead)
 
     def quantiles(self, name: str, chunk: slice, place: Place) -> np.ndarray:
         """(start, lead, quantile, place)."""
         forecaster = self.forecasters[name]
         move = forecaster.to_grid if place == "grid" else forecaster.to_sites
-        shape = (len(forecaster.card.quantiles), self._places(place))
+        shape = (len(forecaster.card.quantiles), place_count(self.case, place))
         return self._keep(
-            (name, chunk.start, place, "quantiles"),
+            chunk,
+            place,
+            (name, "quantiles"),
             lambda: self._on_rows(
                 name, chunk, lambda starts: move(forecaster.predict_quantiles(starts)), shape
             ),
         )
-
-    def _places(self, place: Place) -> int:
-        return math.prod(self.case.grid.shape) if place == "grid" else len(self.case.sites)
 
     def _on_rows(
         self,
@@ -245,9 +231,12 @@ class Source:
         values[np.ix_(wanted, own_leads)] = predicted
         return values
 
-    def _keep(self, key: tuple[Hashable, ...], make: Callable[[], np.ndarray]) -> np.ndarray:
+    def _keep(
+        self, chunk: slice, place: Place, what: Hashable, make: Callable[[], np.ndarray]
+    ) -> np.ndarray:
         # Grids may fill only half of the room: re-slicing stations is what must stay quick.
-        return self.kept.get(key, make, spare=KEPT_BYTES // 2 if key[2] == "grid" else 0)
+        spare = KEPT_BYTES // 2 if place == "grid" else 0
+        return self.kept.get((chunk.start, chunk.stop, place, what), make, spare)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from aeroviz.forecasting.forecaster import Card
+from aeroviz.verification.chunks import Place
 from aeroviz.verification.layout import Layout
 from aeroviz.verification.selection import Selection
-from aeroviz.verification.source import Place, Source
+from aeroviz.verification.source import Source
 
 PERSISTENCE = "persistence"
 # A model joins a table if the table keeps this share of its sample.

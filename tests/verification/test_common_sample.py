@@ -208,7 +208,9 @@ def test_work_can_be_cancelled_and_shown_while_it_fills(case):
                 counts.append(sample(comparison.so_far(done)).starts)
     assert counts == [10, 20, 30]
     assert row(score_table(comparison), "m")["n"] == np.isfinite(matched(comparison)[0]).sum()
-    assert model.calls == len(comparison.source.chunks) + 1  # each chunk once, and `matched`
+    assert (
+        model.calls == len(comparison.source.chunks("sites")) + 1
+    )  # each chunk once, and `matched`
 
 
 def test_the_hour_that_holds_a_valid_time_is_its_pair_in_india(tmp_path):
@@ -232,3 +234,16 @@ def test_each_city_takes_its_own_newest_run_that_has_a_pair(case):
     series = series.dropna("time").isel(time=slice(-8))  # The last run's tail has longer leads.
     np.testing.assert_array_equal(series["forecast"].sel(model="m"), series["lead"])
     assert series["lead"].min("time").to_numpy().tolist() == [15, 3]
+
+
+def test_a_preview_holds_the_same_starts_at_stations_and_on_the_grid(case, monkeypatch):
+    monkeypatch.setattr("aeroviz.verification.chunks._VALUES_A_CHUNK", 3 * 16 * 16 * 3)
+    comparison, on_grid = compare(case, offset(case, "m")), Selection(truth="grid")
+    assert [comparison.source.chunks(place)[0].stop for place in ("sites", "grid")] == [8, 3]
+    whole = score_table(comparison)
+    done, _ = next(comparison.fill(on_grid))
+    first = compare(case, offset(case, "m"), starts=comparison.source.starts[:done])
+    for selection in (Selection(), on_grid):
+        found = score_table(comparison.so_far(done), selection)
+        pd.testing.assert_frame_equal(found, score_table(first, selection))
+    assert score_table(comparison, scores=["rmse"])["n"].equals(whole["n"])

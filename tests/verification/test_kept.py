@@ -42,7 +42,7 @@ def test_asking_again_takes_no_pass_and_a_changed_table_is_not_remembered(tmp_pa
     pairs, first = sample(comparison).pairs, score_table(comparison)
     expected, first["rmse"] = first["rmse"].tolist(), 0.0
     asked.clear()
-    assert list(comparison.fill()) == [(len(comparison.source.chunks),) * 2]
+    assert list(comparison.fill()) == [(len(comparison.source.starts),) * 2]
     assert sample(comparison).pairs == pairs
     assert score_table(comparison)["rmse"].tolist() == expected
     assert not asked

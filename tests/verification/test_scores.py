@@ -135,7 +135,7 @@ def test_streaming_gives_what_kept_pairs_give(case):
     for by in ("lead", "station"):
         pd.testing.assert_frame_equal(score_table(kept, by=by), score_table(streamed, by=by))
     calls = [each.source.forecasters["a"].calls for each in (kept, streamed)]
-    assert calls == [len(kept.source.chunks), 2 * len(kept.source.chunks)]
+    assert calls == [len(kept.source.chunks("sites")), 2 * len(kept.source.chunks("sites"))]
 
 
 def test_slices_hold_the_pairs_that_they_name(case, comparison):

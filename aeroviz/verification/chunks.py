@@ -1,0 +1,40 @@
+"""How many starts are worked on at a time."""
+
+import math
+from collections.abc import Collection
+from typing import Literal
+
+from aeroviz.cases.case import Case
+from aeroviz.forecasting.forecaster import Card
+
+Place = Literal["sites", "grid"]
+
+_VALUES_A_CHUNK = 48_000_000
+# A larger array gets fresh pages from the system each time, which costs as much as filling it.
+_VALUES_AN_ARRAY = 6_000_000
+_FEW_STARTS, _MANY_STARTS = 8, 96
+_LEAST_CHUNKS = 12
+
+
+def place_count(case: Case, place: Place) -> int:
+    return math.prod(case.grid.shape) if place == "grid" else len(case.sites)
+
+
+def fitting_starts(case: Case, cards: Collection[Card], place: Place) -> int:
+    """Memory must hold every model at these places, and one at a time on its own grid."""
+    leads, places = len(case.leads), max(place_count(case, place), 1)
+    together = places * (1 + sum(1 + len(card.quantiles) for card in cards))
+    alone = (math.prod((c.grid or case.grid).shape) * (1 + len(c.quantiles)) for c in cards)
+    fitting = _VALUES_A_CHUNK // (leads * max(together, *alone))
+    quick = max(_FEW_STARTS, _VALUES_AN_ARRAY // (leads * places))
+    return max(1, min(fitting, quick, _MANY_STARTS))
+
+
+def chunks_of(count: int, size: int) -> list[slice]:
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+def chunks_for(case: Case, cards: Collection[Card], place: Place, count: int) -> list[slice]:
+    """Of `count` starts: enough of them to show progress, and to share among workers."""
+    size = min(fitting_starts(case, cards, place), max(_FEW_STARTS, count // _LEAST_CHUNKS))
+    return chunks_of(count, size)
