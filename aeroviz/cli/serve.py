@@ -9,6 +9,8 @@ import typer
 from aeroviz.cli.common import WorkspaceOption
 from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # about as many as one view makes
+
 
 def command(
     port: Annotated[
@@ -47,6 +49,7 @@ def command(
         from aeroviz.api.serve import serve
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
     given = named_predictions(predictions, trained_on)

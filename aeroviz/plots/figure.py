@@ -53,8 +53,7 @@ class Figure:
         with theme.drawing(dark=dark):
             model = to_bokeh(self.element(dark=dark))
         if self.key:
-            for legend in model.select({"type": Legend}):
-                legend.visible = False
+            model.center = [part for part in model.center if not isinstance(part, Legend)]
         return model
 
     def html_table(self, **options: Any) -> str:

@@ -275,7 +275,7 @@ def _add_tools(figure: Any, *, scrolls: bool) -> None:
     # Where the page itself scrolls, the wheel is left to it unless Ctrl is held.
     wheel = models.WheelZoomTool(zoom_on_axis=False, modifiers={"ctrl": True} if scrolls else {})
     pan = models.PanTool()
-    hovers = list(figure.select({"type": models.HoverTool}))
+    hovers = [tool for tool in figure.tools if isinstance(tool, models.HoverTool)]
     for hover in hovers:
         on_dots = any(renderer.name == "dots" for renderer in hover.renderers)
         hover.update(attachment="above" if on_dots else "below", limit=3)

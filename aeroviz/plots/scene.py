@@ -54,6 +54,11 @@ class Scene:
         return ("simulated",) if self.case.simulated else ()
 
     @property
+    def checkpoints(self) -> list[str]:
+        """Those of its models that are run here, and so may be slow."""
+        return [name for name in self.models if self.catalog.get(name).card.kind == "checkpoint"]
+
+    @property
     def shade(self) -> Shade:
         return DARK if self.dark else LIGHT
 

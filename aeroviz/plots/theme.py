@@ -243,12 +243,13 @@ def _dress(figure: Any, colours: Shade, zooms: bool, date_ticks: int) -> None:
             axis.ticker.desired_num_ticks = date_ticks
         for part in ("axis_label", "major_label"):
             _letter(axis, part, text | {"text_color": colours.muted})
-    for glyph in figure.select({"type": models.Text}):
-        glyph.text_font = {"value": FONT}
+    for renderer in figure.renderers:
+        if isinstance(getattr(renderer, "glyph", None), models.Text):
+            renderer.glyph.text_font = {"value": FONT}
     for legend in figure.legend:
         legend.update(background_fill_color=colours.surface, border_line_color=None)
         _letter(legend, "label", text | {"text_color": colours.ink})
-    for bar in figure.select({"type": models.ColorBar}):
+    for bar in (part for part in figure.right if isinstance(part, models.ColorBar)):
         bar.update(background_fill_color=None, bar_line_color=None, width=12)
         for part in ("title", "major_label"):
             _letter(bar, part, text | {"text_color": colours.muted})

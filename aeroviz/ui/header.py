@@ -18,7 +18,7 @@ _OTHER_DATES = "Other dates…"
 
 
 def _device_label() -> str:
-    from aeroviz.forecasting.engine import device_label  # Loads PyTorch.
+    from aeroviz.forecasting.device import device_label  # Loads PyTorch.
 
     return device_label()
 
@@ -86,8 +86,9 @@ class Header(pn.viewable.Viewer):
         self._tags.html = f'<div class="av-row" style="gap:5px">{tags}{device}</div>'
 
     def _find_device(self, event: Any) -> None:
-        """Only once the page is drawn, since finding out may load PyTorch."""
-        if not event.new and self.session.scene is not None and not self._device:
+        """Only for a checkpoint and once the page is drawn, since finding out loads PyTorch."""
+        scene = self.session.scene
+        if not event.new and scene is not None and scene.checkpoints and not self._device:
             self._device = "…"
             self.session.jobs.run("device", _device_label, self._show_device)
 

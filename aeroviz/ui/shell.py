@@ -4,6 +4,7 @@ from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
+from panel.custom import JSComponent
 
 from aeroviz.plots import theme
 from aeroviz.ui.actions import actions_at
@@ -42,6 +43,10 @@ def _widget_theme(shade: theme.Shade) -> dict[str, Any]:
     }
 
 
+class LayoutOnceAFrame(JSComponent):
+    _esm = "layout.js"
+
+
 class Shell(pn.viewable.Viewer):
     """Views are made when first opened and then kept, so going back to one costs nothing."""
 
@@ -77,10 +82,9 @@ class Shell(pn.viewable.Viewer):
         self.presenter, self._top = Presenter(session), self.header.__panel__()
         above = (self.presenter, self._top, self.ribbon, self.navigation)
         parts = (*above, note_strip(session), beside)
+        unseen = (session.browser, LayoutOnceAFrame(width=0, height=0, margin=0))
         self._root = pmui.Column(
-            pn.Column(
-                *parts, session.browser, sizing_mode="stretch_width", margin=0, styles=_WHOLE
-            ),
+            pn.Column(*parts, *unseen, sizing_mode="stretch_width", margin=0, styles=_WHOLE),
             theme_config={"light": _widget_theme(theme.LIGHT), "dark": _widget_theme(theme.DARK)},
             sizing_mode="stretch_width",
             margin=0,

@@ -170,3 +170,16 @@ def test_the_player_works_from_a_file_and_keeps_each_value_one_colour(browser, t
     assert seen == [pytest.approx([400, 400, 0, 100, 0, 100], 1e-3)]
     visit.close()
     assert visit.faults == []
+
+
+def test_a_view_that_was_put_away_fits_a_window_resized_meanwhile(visit):
+    widths = """map => {
+        const view = Bokeh.index.find_one(map)
+        return [view.frame.bbox.width, view.el.getBoundingClientRect().width]
+    }"""
+    before = visit.open().models("map", widths)
+    visit.tab("Bias").page.set_viewport_size({"width": 1800, "height": 1000})
+    after = visit.settle().tab("Forecast").models("map", widths)
+    drawn, boxes = np.transpose(after)
+    assert min(boxes) > max(box for _, box in before) + 50
+    np.testing.assert_allclose(drawn, boxes, atol=3)

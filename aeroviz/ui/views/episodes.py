@@ -95,8 +95,7 @@ class EpisodesView(View):
         # A long period's forecasts can take minutes; the episode on show needs only a few.
         needs = (scene.catalog, scene.models, plots.searched_period(scene))
         episode = plots.chosen_episode(scene)
-        slow = any(scene.catalog.get(name).card.kind == "checkpoint" for name in scene.models)
-        if episode and slow and needs != self._scored:
+        if episode and scene.checkpoints and needs != self._scored:
             figures = [plots.list_figure(scene, plots.scene_episodes(scene), None)]
             if self._listed is not scene.case:
                 yield self.drawn(scene, figures)

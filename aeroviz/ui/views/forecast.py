@@ -29,9 +29,8 @@ class ForecastView(View):
 
     def compute(self, scene: Scene) -> Iterator[Result]:
         # A network can take seconds to load, so the other maps do not wait for it.
-        slow = [name for name in scene.models if scene.catalog.get(name).card.kind == "checkpoint"]
-        if slow and self._models_shown != (scene.catalog, scene.models):
-            yield self.drawn(scene, [forecast_figure(scene, pending=slow)])
+        if scene.checkpoints and self._models_shown != (scene.catalog, scene.models):
+            yield self.drawn(scene, [forecast_figure(scene, pending=scene.checkpoints)])
         yield from super().compute(scene)
         self._models_shown = (scene.catalog, scene.models)
 
