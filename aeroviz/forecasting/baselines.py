@@ -99,12 +99,9 @@ class RecentMean(Baseline):
         windows = np.searchsorted(ends, [newest - RECENT_DAYS * _A_DAY, newest], side="right")
         place = self.card.grid.shape if self.card.grid else (len(case.sites),)
         means = np.empty((len(starts), 1, *place), dtype=np.float32)
-        if self.card.grid is None:
-            for index, (first, stop) in enumerate(windows.T):
-                recent = at_sites[first:stop]
-                reported = ends[first:stop][np.isfinite(recent).any(axis=1)]
-                means[index, 0] = mean_of_present(recent, 0, self._least(reported))
-            return means
+        if self.card.grid is None and len(starts):
+            span = slice(windows.min(), windows.max())
+            return self._means_at_sites(ends[span], at_sites[span], windows - span.start)
         # Neighbouring starts share nearly all of their frames, so each is read once.
         held: dict[int, np.ndarray] = {}
         for index, (first, stop) in enumerate(windows.T):
@@ -114,6 +111,19 @@ class RecentMean(Baseline):
             frames = np.array(list(held.values())).reshape(-1, *place)
             means[index, 0] = mean_of_present(frames, 0, self._least(ends[first:stop]))
         return means
+
+    def _means_at_sites(
+        self, ends: np.ndarray, values: np.ndarray, windows: np.ndarray
+    ) -> np.ndarray:
+        """From running sums, since neighbouring starts share nearly all of their hours."""
+        present = np.isfinite(values)
+        running = np.zeros((2, len(values) + 1, values.shape[1]))
+        np.cumsum([np.where(present, values, 0), present], axis=1, dtype=float, out=running[:, 1:])
+        total, count = running[:, windows[1]] - running[:, windows[0]]
+        reported = present.any(axis=1)
+        least = [self._least(ends[first:stop][reported[first:stop]]) for first, stop in windows.T]
+        enough = count >= np.maximum(least, 1)[:, None]
+        return (total / np.where(enough, count, np.nan))[:, None].astype(np.float32)
 
     def _least(self, ends: np.ndarray) -> float:
         """How many values make a quarter of the days, when reports come as often as these."""

@@ -1,5 +1,6 @@
 """Runs made elsewhere as forecasters, raw and corrected by their own recent bias."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -16,6 +17,8 @@ from aeroviz.forecasting.baselines import RECENT_DAYS
 from aeroviz.forecasting.forecaster import Card, Forecaster, start_span
 
 _RUNS_SEARCHED_FOR_LEADS = 60
+_VALUES_READ_AT_ONCE = 8_000_000
+_MOST_RUNS_A_DAY = 8
 _LEAST_DAYS_TO_CORRECT = 2
 _LARGEST_CORRECTION = 20.0
 
@@ -117,7 +120,11 @@ class ReferenceForecaster(Forecaster):
         """Starts that share a run share its frames, so each is read and moved once."""
         frames = self._frames(starts)
         distinct, back = np.unique(frames, return_inverse=True)
-        return move(self.reference.read(self.card.species, distinct))[back.reshape(frames.shape)]
+        grid = self.reference.grid
+        cells = math.prod(grid.shape) if grid else len(self.case.sites)
+        batches = np.array_split(distinct, len(distinct) * cells // _VALUES_READ_AT_ONCE + 1)
+        moved = [move(self.reference.read(self.card.species, batch)) for batch in batches]
+        return (np.concatenate(moved) if moved[1:] else moved[0])[back.reshape(frames.shape)]
 
 
 class CorrectedForecaster(ReferenceForecaster):
@@ -129,7 +136,8 @@ class CorrectedForecaster(ReferenceForecaster):
             raise AeroVizError("hourly values cannot be corrected by daily observations")
         self._raw = ReferenceForecaster(case, reference, species)
         self._on_grid = case.truth == "grid" and reference.grid is not None
-        self._first_day = lru_cache(maxsize=8 * RECENT_DAYS)(self._first_day_pairs)
+        self._first_day = lru_cache(maxsize=_MOST_RUNS_A_DAY)(self._first_day_sums)
+        self._whole_day = lru_cache(maxsize=_MOST_RUNS_A_DAY * RECENT_DAYS)(self._whole_day_sums)
         self.card = replace(
             self.card,
             name=f"{reference.name}-corrected",
@@ -146,8 +154,8 @@ class CorrectedForecaster(ReferenceForecaster):
     def _to_places(self, values: np.ndarray) -> np.ndarray:
         return self._raw.to_grid(values) if self._on_grid else self._raw.to_sites(values)
 
-    def _first_day_pairs(self, run: pd.Timestamp) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Valid times, and the forecast and observed values where both exist."""
+    def _first_day_sums(self, run: pd.Timestamp) -> tuple[np.ndarray, np.ndarray]:
+        """When each pair is observed, and by (pair, 2, place) the sums so far of both sides."""
         species = self.card.species
         # A daily mean is set against all the hours of its day.
         step = 1 if self.reference.daily else self.case.step
@@ -160,7 +168,11 @@ class CorrectedForecaster(ReferenceForecaster):
         if not self._on_grid:
             both &= ~self.case.sites["held_out"].to_numpy(bool)
         ends = self.case.interval_ends(species, valid)
-        return ends, np.where(both, forecast, 0), np.where(both, observed, 0)
+        return ends, np.where(both[:, None], np.stack([forecast, observed], axis=1), 0).cumsum(0)
+
+    def _whole_day_sums(self, run: pd.Timestamp) -> tuple[np.ndarray, np.ndarray]:
+        ends, so_far = self._first_day(run)
+        return ends, so_far[-1].copy()
 
     def _recent_runs(self, start: pd.Timestamp) -> pd.DatetimeIndex:
         if self.reference.continuous:
@@ -171,15 +183,16 @@ class CorrectedForecaster(ReferenceForecaster):
 
     def factor(self, start: pd.Timestamp) -> np.ndarray:
         """By place; NaN until a place has been observed on two of the recent days."""
-        at_hand = start - self.case.recipe.observations.available_after * HOUR
+        at_hand = (start - self.case.recipe.observations.available_after * HOUR).to_datetime64()
         place = self.case.grid.shape if self._on_grid else (len(self.case.sites),)
-        forecast_sum, observed_sum, days = np.zeros((3, *place))
+        sums, days = np.zeros((2, *place)), np.zeros(place, dtype=np.int16)
         for run in self._recent_runs(start):
-            ends, forecast, observed = self._first_day(run)
-            past = ends <= at_hand.to_datetime64()
-            forecast_sum += forecast[past].sum(axis=0)
-            observed_sum += observed[past].sum(axis=0)
-            days += (forecast[past] > 0).any(axis=0)
+            ends, whole = self._whole_day(run)
+            if past := np.count_nonzero(ends <= at_hand):
+                own = whole if past == len(ends) else self._first_day(run)[1][past - 1]
+                sums += own
+                days += own[0] > 0
+        forecast_sum, observed_sum = sums
         enough = days >= _LEAST_DAYS_TO_CORRECT
         factor = np.where(enough, observed_sum / np.where(enough, forecast_sum, 1), np.nan)
         factor = factor.clip(1 / _LARGEST_CORRECTION, _LARGEST_CORRECTION).astype(np.float32)

@@ -20,11 +20,20 @@ def place_count(case: Case, place: Place) -> int:
     return math.prod(case.grid.shape) if place == "grid" else len(case.sites)
 
 
+def _own_cells(case: Case, card: Card) -> int:
+    """Those that a model holds for each start and lead, on its way to any places."""
+    if card.kind == "reference":  # It reads a few frames at a time.
+        return 0
+    # Held-out stations are filled in from a map.
+    grid = card.grid or (case.grid if case.sites["held_out"].any() else None)
+    return math.prod(grid.shape) if grid else 0
+
+
 def fitting_starts(case: Case, cards: Collection[Card], place: Place) -> int:
     """Memory must hold every model at these places, and one at a time on its own grid."""
     leads, places = len(case.leads), max(place_count(case, place), 1)
     together = places * (1 + sum(1 + len(card.quantiles) for card in cards))
-    alone = (math.prod((c.grid or case.grid).shape) * (1 + len(c.quantiles)) for c in cards)
+    alone = (_own_cells(case, card) * (1 + len(card.quantiles)) for card in cards)
     fitting = _VALUES_A_CHUNK // (leads * max(together, *alone))
     quick = max(_FEW_STARTS, _VALUES_AN_ARRAY // (leads * places))
     return max(1, min(fitting, quick, _MANY_STARTS))

@@ -19,12 +19,26 @@ _WIDEST_BLOCK = 4096  # where places are kept apart, so that a block still spans
 class Observed:
     """A block of observations (row, place), and its masked forms: 0 outside the sample."""
 
-    def __init__(self, raw: np.ndarray, dtype: type[np.floating]) -> None:
-        self.raw, self.dtype = raw, dtype
-        self.counted = np.isfinite(raw)
-        self._bits = np.negative(self.counted, dtype=np.int32, casting="unsafe")
-        self.present = self.counted.astype(dtype)
+    def __init__(
+        self, raw: np.ndarray, baseline: np.ndarray | None, dtype: type[np.floating]
+    ) -> None:
+        self.raw, self.baseline, self.dtype = raw, baseline, dtype
+        counted = np.isfinite(raw)
+        self._bits = np.negative(counted, dtype=np.int32, casting="unsafe")
+        self.present = counted.astype(dtype)
         self.values = self.masked(raw)
+
+    def error_of(self, forecast: np.ndarray) -> np.ndarray:
+        error = self.masked(forecast)
+        error -= self.values
+        return error
+
+    @cached_property
+    def baseline_error(self) -> np.ndarray:
+        assert self.baseline is not None
+        error = self.error_of(self.baseline)
+        error[~np.isfinite(error)] = 0  # at a lead that the baseline lacks
+        return error
 
     def masked(self, values: np.ndarray) -> np.ndarray:
         # Clearing the bits is several times quicker than np.where, which branches.
@@ -38,23 +52,12 @@ class Block:
 
     observed: Observed
     forecast: np.ndarray
-    baseline: np.ndarray | None = None
     threshold: float = np.nan
     centre: np.ndarray | float = np.nan  # the observed mean of each pair's group
 
     @cached_property
     def error(self) -> np.ndarray:
-        return self._error_of(self.forecast)
-
-    @cached_property
-    def baseline_error(self) -> np.ndarray:
-        assert self.baseline is not None
-        return np.nan_to_num(self._error_of(self.baseline))
-
-    def _error_of(self, forecast: np.ndarray) -> np.ndarray:
-        error = self.observed.masked(forecast)
-        error -= self.observed.values
-        return error
+        return self.observed.error_of(self.forecast)
 
     @cached_property
     def fraction(self) -> np.ndarray:
@@ -89,10 +92,10 @@ TERMS: dict[str, Callable[[Block], Factors]] = {
     "forecast events": lambda b: (b.passes(b.forecast),),
     "observed events": lambda b: (b.passes(b.observed.raw),),
     "hits": lambda b: (b.passes(b.forecast), b.passes(b.observed.raw)),
-    "baseline ee": lambda b: (b.baseline_error, b.baseline_error),
-    "baseline |e|": lambda b: (np.abs(b.baseline_error),),
+    "baseline ee": lambda b: (b.observed.baseline_error, b.observed.baseline_error),
+    "baseline |e|": lambda b: (np.abs(b.observed.baseline_error),),
 }
-_OF_OBSERVATIONS = ("n", "weight", "o", "oo", "observed events")
+_OF_NO_MODEL = ("n", "weight", "o", "oo", "observed events", "baseline ee", "baseline |e|")
 
 
 @dataclass
@@ -166,21 +169,21 @@ class Tally:
             for model, (forecast, values) in enumerate(pairs):
                 shared, last = values is last, values
                 if not shared:
-                    observed = Observed(take(values), self.dtype)
-                block = Block(observed, take(forecast), baseline, self.threshold)
+                    observed = Observed(take(values), baseline, self.dtype)
+                block = Block(observed, take(forecast), self.threshold)
                 if self.centres is not None:
                     centres = self.centres[model, class_position, codes[rows[span]]]
                     apart = split.place_codes
                     block.centre = centres if apart is None else centres[:, apart[columns]]
                 for term, name in enumerate(self.terms):
-                    if not (shared and name in _OF_OBSERVATIONS):
+                    if not (shared and name in _OF_NO_MODEL):
                         factors = TERMS[name](block)
                         if weights is not None and name != "n" and split.places is None:
                             factors = (factors[0] * weights, *factors[1:])
                         reducer.add(term, model, factors)
         sums = reducer.totals()
         observations = list(pairs.observed.values())
-        repeated = [term for term, name in enumerate(self.terms) if name in _OF_OBSERVATIONS]
+        repeated = [term for term, name in enumerate(self.terms) if name in _OF_NO_MODEL]
         for model in range(1, len(observations)):
             if observations[model] is observations[model - 1]:
                 sums[repeated, model] = sums[repeated, model - 1]
