@@ -12,14 +12,13 @@ from aeroviz.nets.gates import remember, reveal
 _CHANNEL_BLOCK = 8
 
 
-class _Convolution(nn.Conv2d):
+def _convolution(inputs: int, outputs: int, kernel: int, bias: bool = False) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=bias)
+
+
+def _convolved(convolution: nn.Module, fields: Tensor) -> Tensor:
     """Over (sample, y, x, channel): a GPU joins and splits channels far faster as the last axis."""
-
-    def __init__(self, inputs: int, outputs: int, kernel: int, bias: bool = False) -> None:
-        super().__init__(inputs, outputs, kernel, padding=kernel // 2, bias=bias)
-
-    def forward(self, fields: Tensor) -> Tensor:
-        return super().forward(fields.movedim(-1, 1)).movedim(1, -1)
+    return convolution(fields.movedim(-1, 1)).movedim(1, -1)
 
 
 class SpatiotemporalCell(nn.Module):
@@ -27,10 +26,10 @@ class SpatiotemporalCell(nn.Module):
 
     def __init__(self, inputs: int, channels: int, kernel: int, biases: bool) -> None:
         super().__init__()
-        self.temporal = _Convolution(inputs + channels, 4 * channels, kernel, biases)
-        self.spatial = _Convolution(inputs + channels, 3 * channels, kernel, biases)
-        self.peephole = _Convolution(2 * channels, channels, kernel)
-        self.mix = _Convolution(2 * channels, channels, 1)
+        self.temporal = _convolution(inputs + channels, 4 * channels, kernel, biases)
+        self.spatial = _convolution(inputs + channels, 3 * channels, kernel, biases)
+        self.peephole = _convolution(2 * channels, channels, kernel)
+        self.mix = _convolution(2 * channels, channels, 1)
         for convolution in (self.temporal, self.spatial, self.mix):
             # Each layer's gates halve the signal twice; the default weights would lose it.
             nn.init.kaiming_uniform_(convolution.weight, nonlinearity="relu")
@@ -38,14 +37,15 @@ class SpatiotemporalCell(nn.Module):
     def forward(
         self, inputs: Sequence[Tensor], hidden: Tensor, own: Tensor, shared: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        admit, keep, candidate, output = self.temporal(torch.cat([*inputs, hidden], -1)).chunk(
-            4, -1
-        )
+        gates = _convolved(self.temporal, torch.cat([*inputs, hidden], -1))
+        admit, keep, candidate, output = gates.chunk(4, -1)
         own = remember(admit, keep, candidate, own)
-        admit, keep, candidate = self.spatial(torch.cat([*inputs, shared], -1)).chunk(3, -1)
+        gates = _convolved(self.spatial, torch.cat([*inputs, shared], -1))
+        admit, keep, candidate = gates.chunk(3, -1)
         shared = remember(admit, keep, candidate, shared)
         both = torch.cat([own, shared], -1)
-        return reveal(output, self.peephole(both), self.mix(both)), own, shared
+        hidden = reveal(output, _convolved(self.peephole, both), _convolved(self.mix, both))
+        return hidden, own, shared
 
 
 class PPN(nn.Module):

@@ -65,32 +65,38 @@ def _peak_flops() -> float:
 def _beside_compiled(
     design: Design, parts: Callable[[nn.Module], list[nn.Module]], repeats: int
 ) -> Result:
-    network, module, engine = _both_ways(design)
+    _, module, engine = _both_ways(design)
     with FlopCounterMode(display=False) as counter:
-        module()
-    eager, expected = median_time(module, repeats)
-    ours, found = median_time(engine, repeats)
+        expected = module()
+    network, compiled_module, _ = _both_ways(design)
     for part in parts(network):
         part.compile(dynamic=False)
-    compiling, _ = timed(module)
-    compiled, also_expected = median_time(module, repeats)
+    compiling, also_expected = timed(compiled_module)
+    first, found = timed(engine)
     require_same(found, also_expected, REDUCED_PRECISION)
+    # In turns, so that a change in the machine's load falls on all three alike.
+    turns = [[timed(run)[0] for run in (module, compiled_module, engine)] for _ in range(repeats)]
+    eager, compiled, ours = np.median(turns, axis=0).tolist()
+    # The module's operations, of which Winograd's method does fewer: the share can pass 100%.
+    flops = counter.get_total_flops() / ours
     details = {
         "eager_seconds": round(eager, 4),
         "compiled_seconds": round(compiled, 4),
         "compiling_seconds": round(compiling, 1),
+        "first_seconds": round(first, 3),
         "error_share": require_same(found, expected, REDUCED_PRECISION),
-        "gflops": round(counter.get_total_flops() / ours / 1e9),
+        "gflops": round(flops / 1e9),
         "peak_gflops": round(_peak_flops() / 1e9),
+        "share_of_peak": round(flops / _peak_flops(), 2),
     }
     return Result(min(eager, compiled), ours, details)
 
 
 def unet(small: bool) -> Result:
-    return _beside_compiled(_nowcaster("unet", small), lambda network: [network], 21)
+    return _beside_compiled(_nowcaster("unet", small), lambda network: [network], 41)
 
 
 def ppn(small: bool) -> Result:
     """With 32 channels. Its cells are compiled, as PyTorch advises for a block that repeats."""
     design = design_of("ppn", 20 if small else 80, channels=32)
-    return _beside_compiled(design, lambda net: list(net.get_submodule("cells").children()), 3)
+    return _beside_compiled(design, lambda net: list(net.get_submodule("cells").children()), 5)
