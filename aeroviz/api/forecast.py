@@ -26,6 +26,7 @@ from aeroviz.readers.netcdf import open_netcdf
 from aeroviz.verification.outlook import KEYS, outlook, outlook_table
 
 _VALUES_A_CHUNK = 20_000_000
+_MOST_STARTS_A_CHUNK = 16
 
 
 def forecast(
@@ -123,6 +124,7 @@ def _latest(forecaster: Forecaster, target: Path | None, max_age: str | None) ->
     }
     if target:
         table = _beside(target)
+        case.protect_inputs(table)
         write_forecasts([dataset], target)
         rows = outlook_table(made).assign(stale_inputs=dataset.attrs["stale_inputs"])
         with atomic(table) as scratch:
@@ -147,7 +149,8 @@ def _of_period(
     if not len(starts):
         raise AeroVizError(f"{card.name} has no start in the period {period}")
     grid = card.grid or case.grid
-    size = max(1, min(16, _VALUES_A_CHUNK // (len(case.leads) * grid.x.size * grid.y.size)))
+    values = len(case.leads) * (1 + len(card.quantiles)) * grid.x.size * grid.y.size
+    size = max(1, min(_MOST_STARTS_A_CHUNK, _VALUES_A_CHUNK // values))
     batches = [starts[first : first + size] for first in range(0, len(starts), size)]
     here, remote = partial(forecast_dataset, forecaster), partial(_on_worker, models, card.name)
     chunks = map_chunks(remote if scheduler else here, batches, "Forecasting", scheduler)

@@ -5,8 +5,14 @@ from typing import Annotated
 
 import typer
 
-from aeroviz.cli.common import CaseArgument, ForceOption, SpeciesOption, WorkspaceOption, note
-from aeroviz.core.errors import AeroVizError
+from aeroviz.cli.common import (
+    CaseArgument,
+    ForceOption,
+    SpeciesOption,
+    WorkspaceOption,
+    note,
+    split_pairs,
+)
 
 
 def command(
@@ -45,8 +51,7 @@ def command(
     """Train a model on a case. The same command goes on after an interruption."""
     import aeroviz
 
-    if malformed := [text for text in setting or [] if "=" not in text]:
-        raise AeroVizError(f"--set {malformed[0]}: write it as KEY=VALUE")
+    settings = dict(split_pairs("--set", setting, "KEY=VALUE"))
     opened = aeroviz.open_case(case, workspace)
     checkpoint = aeroviz.train(
         opened,
@@ -58,7 +63,7 @@ def command(
         batch=batch,
         learning_rate=learning_rate,
         seed=seed,
-        settings=dict(text.split("=", 1) for text in setting or []),
+        settings=settings,
         force=force,
         workspace=workspace,
     )

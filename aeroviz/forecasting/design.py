@@ -42,6 +42,14 @@ class Record(BaseModel):
     )
 
 
+class Ablatable(Record):
+    without: str = ""  # inputs or parts to leave out, separated by commas
+
+    @property
+    def left_out(self) -> frozenset[str]:
+        return frozenset(filter(None, self.without.replace(" ", "").split(",")))
+
+
 SomeRecord = TypeVar("SomeRecord", bound=Record)
 
 

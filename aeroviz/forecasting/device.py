@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from aeroviz.core.errors import AeroVizError
 from aeroviz.nets.batch import Batch
@@ -14,8 +14,10 @@ _WARM_UPS = 2
 _CAPTURING = threading.Lock()
 
 
-def best_device() -> torch.device:
+def best_device(accelerated: bool = True) -> torch.device:
     """CUDA, else Apple's MPS, else the CPU, unless AEROVIZ_DEVICE names one."""
+    if not accelerated:
+        return torch.device("cpu")
     usable = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     wanted = os.environ.get("AEROVIZ_DEVICE") or next(name for name in usable if usable[name])
     if not usable.get(wanted):
@@ -28,6 +30,19 @@ def label_of(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
+
+
+def device_label() -> str:
+    """Where forecasts are computed, for display."""
+    return label_of(best_device())
+
+
+def for_device(network: nn.Module, device: torch.device) -> nn.Module:
+    """On the device, with channels adjacent in memory as its fast convolutions want them."""
+    for module in network.to(device).modules():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
+    return network
 
 
 def reduced_precision(device: torch.device) -> torch.autocast:

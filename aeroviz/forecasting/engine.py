@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from aeroviz.core.errors import AeroVizError
 from aeroviz.forecasting.device import (
     best_device,
+    for_device,
     graphed,
     is_out_of_memory,
     label_of,
@@ -18,13 +20,9 @@ from aeroviz.forecasting.device import (
 )
 from aeroviz.forecasting.streams import Table
 from aeroviz.nets.batch import Batch
+from aeroviz.nets.cpu_convolution import with_fast_convolutions
 
 GPU_BATCH = 8
-
-
-def device_label() -> str:
-    """Where forecasts are computed, for display."""
-    return label_of(best_device())
 
 
 def _fold_batch_norms(network: nn.Module) -> None:
@@ -33,14 +31,6 @@ def _fold_batch_norms(network: nn.Module) -> None:
             first, second = layers[index], layers[index + 1]
             if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
                 layers[index], layers[index + 1] = fuse_conv_bn_eval(first, second), nn.Identity()
-
-
-def for_device(network: nn.Module, device: torch.device) -> nn.Module:
-    """On the device, with channels adjacent in memory as its fast convolutions want them."""
-    for module in network.to(device).modules():
-        if isinstance(module, nn.Conv2d):
-            module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
-    return network
 
 
 class Engine:
@@ -57,13 +47,27 @@ class Engine:
         self.batch_size = 1 if self.device.type == "cpu" else GPU_BATCH
         _fold_batch_norms(network.eval())
         self._network = for_device(network, self.device)
+        if self.device.type == "cpu":
+            with_fast_convolutions(network)
         self._constants = {name: self._tensor(array) for name, array in constants.items()}
         self._graphs: dict[tuple[torch.Size, ...], Callable[[Batch], Tensor]] = {}
         self._lock = threading.Lock()
 
-    def run(self, tables: Mapping[str, Table], positions: np.ndarray) -> np.ndarray:
-        """The network's output for the starts at these positions in the tables."""
-        with self._lock, torch.no_grad():
+    def run(
+        self,
+        tables: Mapping[str, Table],
+        positions: np.ndarray,
+        check_in: Callable[[], None] | None = None,
+    ) -> np.ndarray:
+        """The network's output for the starts at these positions in the tables.
+
+        One forecast can take a CPU a minute, so there `check_in` is called before each layer, and
+        stops the run by raising.
+        """
+        with self._lock, torch.no_grad(), ExitStack() as hooks:
+            if check_in and self.device.type == "cpu":
+                for layer in self._network.modules():
+                    hooks.enter_context(layer.register_forward_pre_hook(lambda *_: check_in()))
             while True:
                 try:
                     return self._run(tables, positions)

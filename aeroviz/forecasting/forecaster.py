@@ -74,6 +74,10 @@ class Forecaster(ABC):
         """(start, lead, site) at `case.sites`."""
         return self.to_sites(self.predict(starts))
 
+    def quantiles_at_sites(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """(start, lead, quantile, site)."""
+        return self.to_sites(self.predict_quantiles(starts))
+
     def on_grid(self, starts: pd.DatetimeIndex) -> np.ndarray:
         """(start, lead, y, x) on `case.grid`."""
         return self.to_grid(self.predict(starts))

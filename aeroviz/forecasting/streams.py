@@ -19,6 +19,8 @@ Variation = Literal["never", "time", "start"]
 
 # A missing frame is replaced by the one before it for this long; then the forecast stops.
 MOST_CARRIED_HOURS = 6
+_VALUES_A_PIECE = 8_000_000
+_MOST_FRAMES_A_PIECE = 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +113,12 @@ class Truth(Target):
 
     def read(self, case: "Case", times: pd.DatetimeIndex, start: pd.Timestamp | None) -> np.ndarray:
         return case.fields(self.species, times, self.grid)
+
+
+def in_pieces(times: pd.DatetimeIndex, grid: Grid) -> list[pd.DatetimeIndex]:
+    """Few enough times each that their fields on the grid take little memory."""
+    size = np.clip(_VALUES_A_PIECE // (grid.x.size * grid.y.size), 1, _MOST_FRAMES_A_PIECE)
+    return [times[first : first + size] for first in range(0, len(times), size)]
 
 
 def describe(name: str) -> str:

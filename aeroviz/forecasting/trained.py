@@ -1,9 +1,10 @@
 """A checkpoint as a forecaster of one case."""
 
+import math
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from aeroviz.cases.periods import HOUR
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import digest
 from aeroviz.core.grid import Grid
-from aeroviz.core.progress import track
+from aeroviz.core.progress import report
 from aeroviz.core.variables import VARIABLES
 from aeroviz.forecasting.cache import cached, is_cached
 from aeroviz.forecasting.checkpoint import Checkpoint
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 # Takes an input as (start, hour, y, x) and its hours after the start; returns its stand-in.
 Edit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
+# Parts of a network's output. They are cached apart, as the quantiles are larger and seldom read.
+_BEST_ESTIMATE, _QUANTILES = slice(0, 1), slice(1, None)
 _MOST_STARTS_AT_ONCE = 32
 _MOST_VALUES_AT_ONCE = 150_000_000
 _LOADING = threading.Lock()
@@ -34,12 +37,10 @@ _LOADING = threading.Lock()
 
 @lru_cache(maxsize=12)
 def _engine_of(checkpoint: Checkpoint) -> "Engine":
-    import torch
-
+    from aeroviz.forecasting.device import best_device
     from aeroviz.forecasting.engine import Engine
 
-    device = None if checkpoint.find_architecture().accelerated else torch.device("cpu")
-    return Engine(*checkpoint.load(), device)
+    return Engine(*checkpoint.load(), best_device(checkpoint.find_architecture().accelerated))
 
 
 class TrainedForecaster(Forecaster):
@@ -92,12 +93,18 @@ class TrainedForecaster(Forecaster):
         return None
 
     def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        return self._outputs(starts)[:, :, 0]
+        return self._outputs(starts, _BEST_ESTIMATE)[:, :, 0]
 
     def predict_quantiles(self, starts: pd.DatetimeIndex) -> np.ndarray:
         if not self.design.quantiles:
             return super().predict_quantiles(starts)
-        return self._outputs(starts)[:, :, 1:]
+        return self._outputs(starts, _QUANTILES)
+
+    def quantiles_at_sites(self, starts: pd.DatetimeIndex) -> np.ndarray:
+        """Cached without their maps, of which a period's would fill the cache."""
+        if not self.design.quantiles:
+            return super().quantiles_at_sites(starts)
+        return self._outputs(starts, _QUANTILES, at_sites=True)
 
     def predict_edited(self, starts: pd.DatetimeIndex, edits: Mapping[str, Edit]) -> np.ndarray:
         """As `predict`, with some of `streams` changed first. Nothing is cached."""
@@ -107,14 +114,14 @@ class TrainedForecaster(Forecaster):
         for name, edit in edits.items():
             hours = np.array(self.streams[name].hours)
             tables[name] = tables[name].holding(edit(tables[name].dense(), hours))
-        return self._run(tables)[:, self._leads, 0]
+        return self._run(tables, _BEST_ESTIMATE, partial(self._report, 0, 1))[:, self._leads, 0]
 
     def read_inputs(self, starts: pd.DatetimeIndex) -> dict[str, Table]:
         """Each stream as the network gets it; `dense()` is (start, hour, ...)."""
         return {name: tabulate(stream, self.case, starts) for name, stream in self.streams.items()}
 
     def is_cached(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        return np.array([is_cached(self._key(start)) for start in starts], dtype=bool)
+        return np.array([is_cached(self._key(start, _BEST_ESTIMATE)) for start in starts], bool)
 
     def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
         reached = np.ones(len(starts), dtype=bool)
@@ -144,43 +151,65 @@ class TrainedForecaster(Forecaster):
         }
         return {name: tabulate(probe, self.case, starts).ends for name, probe in probes.items()}
 
-    def _key(self, start: pd.Timestamp) -> str:
+    def _key(self, start: pd.Timestamp, part: slice, sites: bytes | None = None) -> str:
         inputs = [stream.fingerprint(self.case, start) for stream in self.streams.values()]
-        return digest(self.checkpoint.key, start.isoformat(), self.card.hindcast, inputs)
+        return digest(
+            self.checkpoint.key, part, sites, start.isoformat(), self.card.hindcast, inputs
+        )
 
-    def _outputs(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        """(start, lead, 1 + quantile, y, x)"""
-        shape = (len(starts), len(self._leads), 1 + len(self.design.quantiles))
-        outputs = np.empty((*shape, *self.design.grid.shape), dtype=np.float32)
-        keys = [self._key(start) for start in starts]
+    def _outputs(self, starts: pd.DatetimeIndex, part: slice, at_sites: bool = False) -> np.ndarray:
+        """(start, lead, part, y, x), or (start, lead, part, site)."""
+        _, maps, *place = self._shape(part)
+        sites = None
+        if at_sites:
+            positions = self.case.sites[["lon", "lat"]].to_numpy(float)
+            place, sites = [len(positions)], positions.tobytes()
+        outputs = np.empty((len(starts), len(self._leads), maps, *place), dtype=np.float32)
+        keys = [self._key(start, part, sites) for start in starts]
         size = _MOST_STARTS_AT_ONCE if all(map(is_cached, keys)) else self._starts_at_once()
-        for first in track(range(0, len(starts), size), f"Running {self.card.name}"):
-            chunk = slice(first, first + size)
-            for position, output in enumerate(self._cached(starts[chunk], keys[chunk]), first):
+
+        def run(first: int, missing: list[int]) -> np.ndarray:
+            tables = self.read_inputs(starts[first:][missing])
+            fields = self._run(tables, part, partial(self._report, first, len(starts)))
+            return self.to_sites(fields) if at_sites else fields
+
+        for first in range(0, len(starts), size):
+            self._report(first, len(starts))
+            found = cached(keys[first : first + size], partial(run, first))
+            for position, output in enumerate(found, first):
                 outputs[position] = output[self._leads]
+        if len(starts):
+            self._report(len(starts), len(starts))
         return outputs
 
-    def _cached(self, starts: pd.DatetimeIndex, keys: list[str]) -> list[np.ndarray]:
-        return cached(keys, lambda missing: self._run(self.read_inputs(starts[missing])))
+    def _report(self, done: int, total: int) -> None:
+        report(f"Running {self.card.name}", done, total)
+
+    def _shape(self, part: slice = slice(None)) -> tuple[int, ...]:
+        """Of one start's output, on all of the checkpoint's leads."""
+        maps = range(1 + len(self.design.quantiles))[part]
+        return len(self.design.leads), len(maps), *self.design.grid.shape
 
     def _starts_at_once(self) -> int:
         """Few on a CPU, where each takes long enough to want its own progress."""
-        fitting = _MOST_VALUES_AT_ONCE // self.design.sample_size(self.streams.values())
-        return max(1, min(fitting, 4 * self._engine().batch_size))
+        values = self.design.sample_size(self.streams.values()) + math.prod(self._shape())
+        return max(1, min(_MOST_VALUES_AT_ONCE // values, 4 * self._engine().batch_size))
 
     def _engine(self) -> "Engine":
         with _LOADING:
             return _engine_of(self.checkpoint)
 
-    def _run(self, tables: Mapping[str, Table]) -> np.ndarray:
+    def _run(
+        self, tables: Mapping[str, Table], part: slice, check_in: Callable[[], None] | None = None
+    ) -> np.ndarray:
         leads = np.array(self.design.leads)
         ends = np.min([table.ends for table in tables.values()], axis=0)
-        shape = (len(leads), 1 + len(self.design.quantiles), *self.design.grid.shape)
-        outputs = np.full((len(ends), *shape), np.nan, dtype=np.float32)
+        outputs = np.full((len(ends), *self._shape(part)), np.nan, dtype=np.float32)
         if len(runnable := np.flatnonzero(ends > leads[0])):
             engine = self._engine()
             try:
-                outputs[runnable] = engine.run(tables, runnable).reshape(-1, *shape)
+                whole = engine.run(tables, runnable, check_in).reshape(-1, *self._shape())
+                outputs[runnable] = whole[:, :, part]
             except (KeyError, ValueError, RuntimeError) as error:
                 cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
                 raise AeroVizError(f"{self.checkpoint.path}: it does not run ({cause})") from error

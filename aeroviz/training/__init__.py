@@ -1,1 +1,1 @@
-"""Losses, recipes and the one training loop."""
+"""From a case to a checkpoint: its samples, the one training loop, and the trees."""

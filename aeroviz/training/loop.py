@@ -16,8 +16,7 @@ from torch import Tensor, nn
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.files import atomic
 from aeroviz.core.progress import report
-from aeroviz.forecasting.device import reduced_precision
-from aeroviz.forecasting.engine import for_device
+from aeroviz.forecasting.device import for_device, reduced_precision
 from aeroviz.nets.batch import Batch
 from aeroviz.nets.losses import Objective
 from aeroviz.nets.recipe import Recipe
@@ -46,19 +45,19 @@ class Job:
     def share_done(self, step: int, seconds: float) -> float:
         return min(1.0, max(step / (self.steps or math.inf), seconds / (self.seconds or math.inf)))
 
-    def report(self, record: "Record") -> None:
+    def report(self, logbook: "Logbook") -> None:
         task = f"Training {self.name}"
-        if record.curve:
-            task += f", validation RMSE {record.curve[-1]['validation_rmse']:.2f}"
+        if logbook.curve:
+            task += f", validation RMSE {logbook.curve[-1]['validation_rmse']:.2f}"
         if self.seconds is None and self.steps:
-            report(task, record.step, self.steps)
+            report(task, logbook.step, self.steps)
         else:
-            share = self.share_done(record.step, record.seconds)
-            report(f"{task}, step {record.step}", int(100 * share), 100)
+            share = self.share_done(logbook.step, logbook.seconds)
+            report(f"{task}, step {logbook.step}", int(100 * share), 100)
 
 
 @dataclass
-class Record:
+class Logbook:
     """How far a run has come."""
 
     step: int = 0
@@ -98,13 +97,13 @@ class ResumeFile:
     path: Path
     key: str
 
-    def save(self, record: Record, tensors: dict[str, Tensor]) -> None:
+    def save(self, logbook: Logbook, tensors: dict[str, Tensor]) -> None:
         flat = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        metadata = {"key": self.key, "record": json.dumps(asdict(record))}
+        metadata = {"key": self.key, "logbook": json.dumps(asdict(logbook))}
         with atomic(self.path) as scratch:
             scratch.write_bytes(safetensors.torch.save(flat, metadata))
 
-    def load(self) -> tuple[Record, dict[str, Tensor]] | None:
+    def load(self) -> tuple[Logbook, dict[str, Tensor]] | None:
         try:
             with safe_open(self.path, "pt") as stored:
                 metadata = stored.metadata() or {}
@@ -113,54 +112,56 @@ class ResumeFile:
             tensors = safetensors.torch.load(self.path.read_bytes())
         except (OSError, SafetensorError):
             return None
-        return Record(**json.loads(metadata["record"])), tensors
+        return Logbook(**json.loads(metadata["logbook"])), tensors
 
 
-def fit(network: nn.Module, objective: Objective, job: Job, resume: ResumeFile) -> Record:
+def fit(network: nn.Module, objective: Objective, job: Job, resume: ResumeFile) -> Logbook:
     """Trains `network` in place, and leaves it with the weights that validated best."""
     device = job.training.device
     stepper = Stepper(for_device(network, device), objective.to(device), job.recipe, device)
-    record, best = Record(), {}
+    logbook, best = Logbook(), {}
     if found := resume.load():
-        record, state = found
+        logbook, state = found
         stepper.restore(state)
         best = under("best", state)
-    began, saved = time.monotonic() - record.seconds, time.monotonic()
+    began, saved = time.monotonic() - logbook.seconds, time.monotonic()
     pending: list[Tensor] = []
-    while (share := job.share_done(record.step, record.seconds)) < 1:
-        job.report(record)
+    while (share := job.share_done(logbook.step, logbook.seconds)) < 1:
+        job.report(logbook)
         # Seeded anew at each step, so that a resumed run is the same run.
-        random = np.random.default_rng([job.seed, record.step])
+        random = np.random.default_rng([job.seed, logbook.step])
         torch.manual_seed(random.integers(2**63))
-        batches = (objective.augment(batch) for batch in _batches(job, record.step, random))
-        losses = (point["validation_loss"] for point in record.curve)
-        pending.append(stepper.step(batches, learning_rate(job.recipe, share, losses), record.step))
-        record.step += 1
-        record.seconds = time.monotonic() - began
-        validating = _validation_is_due(job, record)
+        batches = (objective.augment(batch) for batch in _batches(job, logbook.step, random))
+        losses = (point["validation_loss"] for point in logbook.curve)
+        pending.append(
+            stepper.step(batches, learning_rate(job.recipe, share, losses), logbook.step)
+        )
+        logbook.step += 1
+        logbook.seconds = time.monotonic() - began
+        validating = _validation_is_due(job, logbook)
         saving = time.monotonic() - saved > SAVE_EVERY_SECONDS
         if validating or saving or len(pending) >= _STEPS_AHEAD_OF_THE_GPU:
-            record.recent_losses += torch.stack(pending).tolist()
+            logbook.recent_losses += torch.stack(pending).tolist()
             pending.clear()
         scores = validate(stepper.judged, objective, job) if validating else None
-        if scores and record.add_point(*scores, job.recipe.keep_best):
+        if scores and logbook.add_point(*scores, job.recipe.keep_best):
             best = {name: value.clone() for name, value in stepper.judged.state_dict().items()}
         if saving:
             kept = {f"best/{name}": value for name, value in best.items()}
-            resume.save(record, stepper.state() | kept)
+            resume.save(logbook, stepper.state() | kept)
             saved = time.monotonic()
-    job.report(record)
+    job.report(logbook)
     if not best:
         raise AeroVizError(f"the training of {job.name} diverged: its loss is not a number")
     network.load_state_dict(best)
-    return record
+    return logbook
 
 
-def _validation_is_due(job: Job, record: Record) -> bool:
-    last = record.curve[-1] if record.curve else {"step": 0, "seconds": 0.0}
-    share = job.share_done(record.step, record.seconds)
+def _validation_is_due(job: Job, logbook: Logbook) -> bool:
+    last = logbook.curve[-1] if logbook.curve else {"step": 0, "seconds": 0.0}
+    share = job.share_done(logbook.step, logbook.seconds)
     before = job.share_done(int(last["step"]), last["seconds"])
-    spaced = record.step - last["step"] >= _FEWEST_STEPS_BETWEEN_VALIDATIONS
+    spaced = logbook.step - last["step"] >= _FEWEST_STEPS_BETWEEN_VALIDATIONS
     return share >= 1 or (spaced and int(share * _VALIDATIONS) > int(before * _VALIDATIONS))
 
 
@@ -174,7 +175,7 @@ def _batches(job: Job, step: int, random: np.random.Generator) -> Iterator[Batch
             n: np.random.default_rng([job.seed, n, 1]).permutation(count) for n in set(passes)
         }
         chosen = np.array([orders[n][place] for n, place in zip(passes, places, strict=True)])
-        yield job.cropper(job.training.batch(chosen), random)
+        yield job.training.batch(chosen, job.cropper.draw(random))
 
 
 @torch.no_grad()
@@ -186,7 +187,7 @@ def validate(network: nn.Module, objective: Objective, job: Job) -> tuple[float,
     loss, squares, count = torch.zeros(3, device=job.validation.device)
     for first in range(0, len(order), job.recipe.batch):
         chosen = order[first : first + job.recipe.batch]
-        batch = job.cropper(job.validation.batch(chosen), random)
+        batch = job.validation.batch(chosen, job.cropper.draw(random))
         with reduced_precision(job.validation.device):
             forecast = network(batch)
         errors = objective.errors(forecast, batch)

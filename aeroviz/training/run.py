@@ -20,7 +20,7 @@ from aeroviz.forecasting.design import Budget, CurvePoint, Design, Input, Proven
 from aeroviz.forecasting.device import best_device, is_out_of_memory, label_of
 from aeroviz.forecasting.streams import describe, is_hindcast
 from aeroviz.nets.recipe import Recipe
-from aeroviz.training.loop import Job, Record, ResumeFile, fit
+from aeroviz.training.loop import Job, Logbook, ResumeFile, fit
 from aeroviz.training.samples import Cropper, Moments, Samples
 from aeroviz.training.split import sample_starts, split_periods
 
@@ -50,7 +50,7 @@ def train_checkpoint(
     if lacking := [*filter(None, (stream.lacking(case) for stream in inputs.values()))]:
         raise AeroVizError(f"{case.recipe_path}: {architecture.name} needs {', '.join(lacking)}")
 
-    device = best_device() if architecture.accelerated else torch.device("cpu")
+    device = best_device(architecture.accelerated)
     recipe = replace(architecture.recipe(design, device.type != "cpu"), **recipe_changes)
     split = split_periods(case, design.leads[-1])
     streams = architecture.training_streams(design)
@@ -72,9 +72,9 @@ def train_checkpoint(
     key = digest(design.model_dump_json(), case.files_stamp(), recipe, steps, seconds, seed)
     resume = ResumeFile(out.with_suffix(".resume"), key)
     if isinstance(architecture, TreeArchitecture):
-        design, network, record = _grow(architecture, design, job)
+        design, network, logbook = _grow(architecture, design, job)
     else:
-        network, record = _fit(architecture, design, case, job, resume)
+        network, logbook = _fit(architecture, design, case, job, resume)
 
     provenance = Provenance(
         case=case.name,
@@ -84,15 +84,15 @@ def train_checkpoint(
         simulated=case.simulated,
         credit=case.credit,
         parameters=sum(weight.numel() for weight in network.parameters()),
-        curve=tuple(CurvePoint.model_validate(point) for point in record.curve),
+        curve=tuple(CurvePoint.model_validate(point) for point in logbook.curve),
         budget=Budget(
-            steps=record.step,
+            steps=logbook.step,
             batch=recipe.batch * recipe.accumulate,
             learning_rate=recipe.learning_rate,
-            seconds=round(record.seconds, 1),
+            seconds=round(logbook.seconds, 1),
             device=label_of(device),
             seed=seed,
-            best_step=record.best_step,
+            best_step=logbook.best_step,
         ),
         notes=split.notes,
         version=__version__,
@@ -116,19 +116,19 @@ def _scaled(entry: Input, moments: Moments, rule: ScalingRule) -> Input:
 
 def _grow(
     architecture: TreeArchitecture, design: Design, job: Job
-) -> tuple[Design, nn.Module, Record]:
+) -> tuple[Design, nn.Module, Logbook]:
     from aeroviz.training.trees import grow
 
-    stored, record = grow(architecture.features(design), job, architecture.boosted)
+    stored, logbook = grow(architecture.features(design), job, architecture.boosted)
     design = design.model_copy(update={"settings": design.settings | {"size": len(stored)}})
     network = architecture.network(design)
     network.get_buffer("stored").copy_(torch.frombuffer(stored, dtype=torch.uint8))
-    return design, network, record
+    return design, network, logbook
 
 
 def _fit(
     architecture: Architecture[Any], design: Design, case: Case, job: Job, resume: ResumeFile
-) -> tuple[nn.Module, Record]:
+) -> tuple[nn.Module, Logbook]:
     while True:
         torch.manual_seed(job.seed)
         network = architecture.network(design)

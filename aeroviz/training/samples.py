@@ -1,6 +1,6 @@
 """A period's training samples: held on the device if they fit, else read batch by batch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,9 +18,15 @@ from aeroviz.nets.batch import Batch
 if TYPE_CHECKING:
     from aeroviz.cases.case import Case
 
+Crop = Callable[[Tensor], Tensor]
+
 _MOST_HELD_BYTES = 1024**3
 _SHARE_OF_GPU_MEMORY = 0.2
 _BYTES_AT_ONCE = 64 * 1024**2
+
+
+def _whole(maps: Tensor) -> Tensor:
+    return maps
 
 
 @dataclass
@@ -118,16 +124,19 @@ class Samples:
             self._held[name] = torch.cat(rows), self._tensor(np.concatenate(indices))
         return np.concatenate(usable)
 
-    def batch(self, chosen: np.ndarray) -> Batch:
+    def batch(self, chosen: np.ndarray, crop: Crop = _whole) -> Batch:
+        """Cropped before it is gathered, as the whole maps of a batch can take gigabytes."""
         positions = self._usable[chosen]
         on_device = self._tensor(positions)
-        batch = dict(self._constants)
+        batch = {name: crop(constant) for name, constant in self._constants.items()}
         for name in self.streams:
             if name in self._held:
                 rows, index = self._held[name]
-                batch[name] = rows[index[on_device]]
+                index = index[on_device]
             else:
-                batch[name] = self._tensor(self._table(name, self._starts[positions]).dense())
+                table = self._table(name, self._starts[positions])
+                rows, index = self._tensor(table.rows), self._tensor(table.index)
+            batch[name] = crop(rows)[index]
         return batch
 
     def _table(self, name: str, starts: pd.DatetimeIndex) -> Table:
@@ -139,24 +148,26 @@ class Samples:
 
 @dataclass(frozen=True)
 class Cropper:
-    """Cuts one random square from every map of a batch, keeping the inputs' margin around it."""
+    """Draws one square for all the maps of a batch, keeping the inputs' margin around it."""
 
     shape: tuple[int, int]
     margin: int
     size: int | None
 
-    def __call__(self, batch: Batch, random: np.random.Generator) -> Batch:
+    def draw(self, random: np.random.Generator) -> Crop:
         if self.size is None:
-            return batch
+            return _whole
         sizes = np.minimum(self.shape, self.size)
         # Drawn past the edges and pushed back, or the cells along them would rarely be seen.
         top, left = random.integers(-sizes // 4, self.shape - sizes + sizes // 4 + 1).clip(
             0, self.shape - sizes
         )
-        cropped = dict(batch)
-        for name, tensor in batch.items():
+
+        def crop(maps: Tensor) -> Tensor:
             for border in (0, 2 * self.margin):
-                if tensor.shape[-2:] == (self.shape[0] + border, self.shape[1] + border):
+                if maps.shape[-2:] == (self.shape[0] + border, self.shape[1] + border):
                     rows, columns = sizes + border
-                    cropped[name] = tensor[..., top : top + rows, left : left + columns]
-        return cropped
+                    return maps[..., top : top + rows, left : left + columns]
+            return maps
+
+        return crop

@@ -9,7 +9,7 @@ import xgboost
 
 from aeroviz.core.progress import track
 from aeroviz.nets.cellwise import CellFeatures
-from aeroviz.training.loop import Job, Record
+from aeroviz.training.loop import Job, Logbook
 from aeroviz.training.samples import Samples
 
 _ROWS = 600_000
@@ -40,24 +40,24 @@ class _Watcher(xgboost.callback.TrainingCallback):
     def __init__(self, job: Job, trees_a_round: int) -> None:
         super().__init__()
         self.job, self.trees_a_round = job, trees_a_round
-        self.record, self.began = Record(), time.monotonic()
+        self.logbook, self.began = Logbook(), time.monotonic()
 
     def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-        record, job = self.record, self.job
-        record.step, record.seconds = (
+        logbook, job = self.logbook, self.job
+        logbook.step, logbook.seconds = (
             (epoch + 1) * self.trees_a_round,
             time.monotonic() - self.began,
         )
-        done = job.share_done(record.step, record.seconds) >= 1
-        if done or record.step % max((job.steps or 0) // _CURVE_POINTS, 1) == 0:
+        done = job.share_done(logbook.step, logbook.seconds) >= 1
+        if done or logbook.step % max((job.steps or 0) // _CURVE_POINTS, 1) == 0:
             training, validation = (float(log["rmse"][-1]) for log in evals_log.values())
-            record.recent_losses = [training**2]
-            record.add_point(validation**2, validation)
-        job.report(record)
+            logbook.recent_losses = [training**2]
+            logbook.add_point(validation**2, validation)
+        job.report(logbook)
         return done
 
 
-def grow(features: CellFeatures, job: Job, boosted: bool) -> tuple[bytearray, Record]:
+def grow(features: CellFeatures, job: Job, boosted: bool) -> tuple[bytearray, Logbook]:
     """The trees that validated best, in XGBoost's binary JSON. A step is a tree."""
     trees = job.steps or job.recipe.steps
     rows = min(_ROWS, trees * _ROWS_A_TREE)
@@ -73,5 +73,5 @@ def grow(features: CellFeatures, job: Job, boosted: bool) -> tuple[bytearray, Re
         verbose_eval=False,
         callbacks=[watcher],
     )
-    kept = booster[: watcher.record.best_step] if boosted else booster
-    return kept.save_raw("ubj"), watcher.record
+    kept = booster[: watcher.logbook.best_step] if boosted else booster
+    return kept.save_raw("ubj"), watcher.logbook

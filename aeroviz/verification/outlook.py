@@ -141,7 +141,7 @@ def _chances(
     limits: np.ndarray,
 ) -> np.ndarray:
     """(city, date). Quantiles are pooled as if a city's stations and a day's hours err together."""
-    quantiles = forecaster.to_sites(forecaster.predict_quantiles(pd.DatetimeIndex([run.start])))[0]
+    quantiles = forecaster.quantiles_at_sites(pd.DatetimeIndex([run.start]))[0]
     by_day = _by_day(forecaster, run, quantiles, cities, dates, worst)
     levels = forecaster.card.quantiles
     pairs = zip(by_day, limits, strict=True)

@@ -200,15 +200,14 @@ class Source:
     def quantiles(self, name: str, chunk: slice, place: Place) -> np.ndarray:
         """(start, lead, quantile, place)."""
         forecaster = self.forecasters[name]
-        move = forecaster.to_grid if place == "grid" else forecaster.to_sites
         shape = (len(forecaster.card.quantiles), place_count(self.case, place))
+
+        def on_grid(starts: pd.DatetimeIndex) -> np.ndarray:
+            return forecaster.to_grid(forecaster.predict_quantiles(starts))
+
+        predict = on_grid if place == "grid" else forecaster.quantiles_at_sites
         return self._keep(
-            chunk,
-            place,
-            (name, "quantiles"),
-            lambda: self._on_rows(
-                name, chunk, lambda starts: move(forecaster.predict_quantiles(starts)), shape
-            ),
+            chunk, place, (name, "quantiles"), lambda: self._on_rows(name, chunk, predict, shape)
         )
 
     def _on_rows(

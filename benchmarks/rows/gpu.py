@@ -12,8 +12,8 @@ from torch import nn
 from aeroviz.cases.case import open_case
 from aeroviz.cases.periods import valid_times
 from aeroviz.forecasting.baselines import Persistence
-from aeroviz.forecasting.device import best_device, label_of
-from aeroviz.forecasting.engine import Engine, for_device
+from aeroviz.forecasting.device import best_device, for_device, label_of
+from aeroviz.forecasting.engine import Engine
 from aeroviz.forecasting.trained import TrainedForecaster
 from aeroviz.nets.batch import Batch
 from aeroviz.nets.recipe import Recipe

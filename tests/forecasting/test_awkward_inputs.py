@@ -196,3 +196,10 @@ def test_daily_models_alone_make_one_table(steady):
         ["persistence", 0],
         ["m", 3],
     ]
+
+
+def test_the_outlook_is_not_written_where_the_case_would_read_it_as_observations(tmp_path):
+    case = make_case(tmp_path)
+    with pytest.raises(AeroVizError, match=r"obs-today\.csv: 'small' would take it for a file"):
+        aeroviz.forecast(case, "persistence", "latest", out=case.folder / "obs-today.nc")
+    assert not list(case.folder.glob("obs-today.*"))

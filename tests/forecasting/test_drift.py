@@ -12,48 +12,24 @@ from aeroviz.forecasting.architectures.drift_places import Places
 from aeroviz.forecasting.architectures.drift_streams import YEAR, share_of
 from aeroviz.forecasting.trained import TrainedForecaster
 from aeroviz.nets.drift_loss import DriftLoss
-from tests.support.small_case import STATIONS, case_folder, make_case, station_table, write_runs
-
-START = pd.Timestamp("2022-02-05 00:00")
-STARTS = pd.DatetimeIndex([START]).as_unit("ns")
-RUNS = pd.date_range("2022-01-01", "2022-02-09", freq="D")
-HOUR = pd.Timedelta(hours=1)
-PERIODS = "[periods]\ntrain = [2022-01-01, 2022-01-26]\nvalidate = [2022-01-27, 2022-01-31]\n"
-LEVELS = {"A": 30.0, "B": 60.0, "C": 45.0, "D": 90.0}
-SWINGS = np.exp(np.random.default_rng(1).normal(0, 0.5, 8 * 45))
-
-
-def swing(time):
-    """Noise, so that only the reference can know what is coming."""
-    return SWINGS[-((pd.Timestamp("2022-01-01") - time) // (3 * HOUR))]
-
-
-def observations():
-    table = station_table(days=40, weather=True)
-    return table.assign(pm25=(table["station"].map(LEVELS) * swing(table["time"])).round(1))
-
-
-def guided_case(workspace, table=None, factor=lambda run: 3, runs=RUNS, source="", **parts):
-    write_runs(
-        case_folder(workspace) / "ctm.nc",
-        runs,
-        range(3, 49, 3),
-        lambda run, lead: 50 * factor(run) * swing(run + lead * HOUR),
-    )
-    source = source or "hindcast = false"
-    rest = f'[references.CTM]\nfiles = "ctm.nc"\n{source}\n{PERIODS}'
-    return make_case(workspace, observations() if table is None else table, rest=rest, **parts)
-
-
-def train(case, folder, steps, **settings):
-    settings = {"channels": 8, "members": 2} | settings
-    return aeroviz.train(case, "drift", folder / "m.safetensors", steps=steps, settings=settings)
+from tests.support.drift import (
+    HOUR,
+    LEVELS,
+    PERIODS,
+    RUNS,
+    START,
+    STARTS,
+    guided_case,
+    observations,
+    train,
+)
+from tests.support.small_case import STATIONS, case_folder, make_case, write_runs
 
 
 def outputs(checkpoint, case, starts=STARTS):
     """Run afresh: a cached forecast would hide an input that its key overlooks."""
     model = TrainedForecaster(checkpoint, case)
-    return model._run(model.read_inputs(starts))
+    return model._run(model.read_inputs(starts), slice(None))
 
 
 def at_stations(checkpoint, case, starts=STARTS):
@@ -230,6 +206,21 @@ def test_quantiles_rise_and_are_never_negative(case, guided):
     assert quantiles.shape == (1, 8, len(guided.design.quantiles), 4, 4)
     assert quantiles.min() >= 0
     assert (np.diff(quantiles, axis=2) > 0).all()
+
+
+def test_quantiles_take_room_in_the_cache_only_once_they_are_asked_for(
+    case, guided, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("AEROVIZ_CACHE", str(tmp_path))
+    model, whole = TrainedForecaster(guided, case), outputs(guided, case)
+    np.testing.assert_array_equal(model.predict(STARTS), whole[:, :, 0])
+    [file] = tmp_path.glob("forecasts/*.npy")
+    assert np.load(file).size == whole[:, :, 0].size
+    at_sites = model.to_sites(whole[:, :, 1:])
+    np.testing.assert_array_equal(model.quantiles_at_sites(STARTS), at_sites)
+    [other] = set(tmp_path.glob("forecasts/*.npy")) - {file}
+    assert np.load(other).size == at_sites.size
+    np.testing.assert_array_equal(model.predict_quantiles(STARTS), whole[:, :, 1:])
 
 
 def test_many_stations_share_a_few_places(case, tmp_path):

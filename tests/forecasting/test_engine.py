@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from aeroviz.core.errors import AeroVizError
-from aeroviz.forecasting.engine import Engine, device_label
+from aeroviz.forecasting.device import device_label
+from aeroviz.forecasting.engine import Engine
 from tests.support.models import as_batch, design_of, random_inputs, random_network, relative_error
 
 CPU = torch.device("cpu")
@@ -17,6 +18,16 @@ def test_folding_batch_norm_keeps_the_result():
         expected = network.eval()(as_batch(tables, constants))
     found = Engine(network, constants, CPU).run(tables, np.arange(2))
     assert relative_error(found, expected) < 1e-5
+
+
+@pytest.mark.parametrize("level", [1, 50, 3000])
+def test_ppn_on_the_cpu_is_the_module_as_it_is_written(level):
+    design = design_of("ppn", cells=35, leads=(3, 6, 9), channels=32, history=3, biases=True)
+    network, (tables, constants) = random_network(design), random_inputs(design, 1, level)
+    with torch.no_grad():
+        expected = network(as_batch(tables, constants))
+    found = Engine(network, constants, CPU).run(tables, np.arange(1))
+    assert relative_error(found, expected) < 1e-4
 
 
 class Cramped(torch.nn.Module):

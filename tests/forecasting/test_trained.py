@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from aeroviz.core.errors import AeroVizError
+from aeroviz.core.progress import Cancelled, reporting
 from aeroviz.forecasting.checkpoint import Checkpoint
 from aeroviz.forecasting.engine import Engine
 from aeroviz.forecasting.trained import TrainedForecaster
@@ -34,10 +35,10 @@ def runs(monkeypatch):
     """The number of starts in each call of the engine."""
     counts, run = [], Engine.run
 
-    def counted(engine, tables, positions):
+    def counted(engine, tables, positions, check_in):
         counts.append(len(positions))
         time.sleep(0.05)
-        return run(engine, tables, positions)
+        return run(engine, tables, positions, check_in)
 
     monkeypatch.setattr(Engine, "run", counted)
     return counts
@@ -143,6 +144,22 @@ def test_each_start_is_computed_once_whoever_asks(models, tmp_path, runs):
     assert sum(runs) == 3
     assert np.array_equal(forward, backward[::-1])
     assert model.is_cached(starts).all()
+
+
+def test_a_forecast_can_be_cancelled_between_its_layers(models, tmp_path):
+    """Else a server that is stopped cuts its thread off inside PyTorch, and aborts."""
+    model, reports = forecaster(models["ppn"], tmp_path), []
+
+    def cancel_midway(task, done, total):
+        reports.append((task, done, total))
+        if len(reports) == 50:
+            raise Cancelled
+
+    with reporting(cancel_midway), pytest.raises(Cancelled):
+        model.predict(STARTS)
+    assert set(reports) == {("Running ppn", 0, 1)}
+    assert not model.is_cached(STARTS).any()
+    assert np.isfinite(model.predict(STARTS)).all()
 
 
 def test_a_cached_forecast_is_served_without_torch(models, tmp_path):

@@ -1,4 +1,4 @@
-"""What only a CUDA device can show. Run with `pytest tests/nets/test_gpu.py`."""
+"""What only a GPU can show, CUDA or Apple's. Run with `pytest tests/nets/test_gpu.py`."""
 
 import copy
 
@@ -7,21 +7,25 @@ import pytest
 import torch
 
 from aeroviz.forecasting.architecture import find_architecture
-from aeroviz.forecasting.engine import Engine, for_device
+from aeroviz.forecasting.device import best_device, for_device
+from aeroviz.forecasting.engine import Engine
+from aeroviz.forecasting.trained import TrainedForecaster
 from aeroviz.nets.gates import remember, reveal
 from aeroviz.nets.recipe import Recipe
 from aeroviz.training.optimizer import Stepper
+from tests.support import drift
 from tests.support.models import as_batch, design_of, random_inputs, random_network, relative_error
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-CUDA = torch.device("cuda")
+CPU, GPU = torch.device("cpu"), best_device()
+pytestmark = pytest.mark.skipif(GPU == CPU, reason="needs a GPU")
 
 
+@pytest.mark.skipif(GPU.type != "cuda", reason="they are fused on CUDA alone")
 @pytest.mark.parametrize(("gate", "count"), [(remember, 4), (reveal, 3)])
 def test_fused_gates_match_their_plain_form_and_its_gradient(gate, count):
     torch.manual_seed(0)
     plain = (4 * torch.randn(2, 9, 7, 8 * count)).half().float().requires_grad_()
-    fused = plain.detach().to(CUDA, torch.float16).requires_grad_()
+    fused = plain.detach().to(GPU, torch.float16).requires_grad_()
     expected, found = gate(*plain.chunk(count, -1)), gate(*fused.chunk(count, -1))
     expected.square().sum().backward()
     found.float().square().sum().backward()
@@ -36,7 +40,7 @@ def test_the_engine_stays_within_half_a_percent_of_float32(name, level):
     network, (tables, constants) = random_network(design), random_inputs(design, 3, level)
     with torch.no_grad():
         expected = network(as_batch(tables, constants))
-    engine = Engine(network, constants, CUDA)
+    engine = Engine(network, constants, GPU)
     assert relative_error(engine.run(tables, np.arange(3)), expected) < 0.005
     assert relative_error(engine.run(tables, np.array([2])), expected[2:]) < 0.005
 
@@ -49,9 +53,23 @@ def test_graphed_training_steps_follow_eager_float32_ones(name):
     objective = find_architecture(name).objective(design, None)
     recipe = Recipe(steps=6, batch=4, learning_rate=1e-3, clip=1.0, accumulate=2)
     network, losses = random_network(design), []
-    for device in (torch.device("cpu"), CUDA):
+    for device in (CPU, GPU):
         stepper = Stepper(for_device(copy.deepcopy(network), device), objective, recipe, device)
         moved = {key: tensor.to(device) for key, tensor in batch.items()}
         losses.append([stepper.step([moved, moved], 1e-3, step).item() for step in range(6)])
     assert losses[1][-1] < losses[1][0]
     assert losses[1] == pytest.approx(losses[0], rel=0.1)
+
+
+@pytest.mark.parametrize("reference", ["", "CTM"])
+def test_drift_learns_on_the_gpu_and_forecasts_there_as_on_the_cpu(tmp_path, reference):
+    """With weather or a reference, and with the dropout and staged outages of its training."""
+    case = drift.guided_case(tmp_path)
+    checkpoint = drift.train(case, tmp_path, 120, reference=reference)
+    assert checkpoint.provenance.budget.device != "CPU"
+    losses = checkpoint.curve["training_loss"]
+    assert losses.iloc[-1] < (0.5 if reference else 1) * losses.iloc[0]
+    starts = case.starts("2022-02-01..2022-02-07")
+    tables, positions = TrainedForecaster(checkpoint, case).read_inputs(starts), np.arange(3)
+    expected, found = (Engine(*checkpoint.load(), on).run(tables, positions) for on in (CPU, GPU))
+    assert relative_error(found, expected) < 1e-4

@@ -189,7 +189,9 @@ def test_crops_keep_the_margin_around_the_same_cells():
     batch = {"input": wide, "truth": wide[..., 3:-3, 3:-3], "lead": torch.zeros(1, 5)}
     random, corners = np.random.default_rng(0), set()
     for _ in range(200):
-        cropped = samples.Cropper((10, 12), 3, 4)(batch, random)
+        crop = samples.Cropper((10, 12), 3, 4).draw(random)
+        cropped = {name: crop(maps) for name, maps in batch.items()}
+        assert cropped["lead"].shape == (1, 5)
         assert cropped["truth"].shape == (1, 1, 4, 4)
         assert torch.equal(cropped["input"][..., 3:-3, 3:-3], cropped["truth"])
         corners.add(cropped["input"][0, 0, 0, 0].item())
@@ -215,7 +217,7 @@ def test_the_command_never_replaces_a_checkpoint_unasked(case, tmp_path, run_com
         (["ppn", "--steps", "0"], "steps must be above 0"),
         (["ppn", "--minutes", "nan"], "minutes must be above 0"),
         (["ppn", "--set", "channels=100000"], "channels"),
-        (["ppn", "--set", "colour=red"], "colour: unknown; there are history"),
+        (["ppn", "--set", "colour=red"], "colour: unknown; there are without, history"),
         (["ppn", "--set", "channels"], "KEY=VALUE"),
         (["ppn", "--set", "without=fog"], "no driver 'fog'"),
         (["ppn", "--species", "pm10"], "no PM10"),

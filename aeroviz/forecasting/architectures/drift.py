@@ -13,7 +13,7 @@ from aeroviz.forecasting.architecture import Architecture
 from aeroviz.forecasting.architectures import drift_streams as inputs
 from aeroviz.forecasting.architectures.drift_places import Places, choose_places
 from aeroviz.forecasting.baselines import mean_of_present
-from aeroviz.forecasting.design import Design, Input, Record
+from aeroviz.forecasting.design import Ablatable, Design, Input
 from aeroviz.forecasting.streams import Field, Stream, describe
 from aeroviz.nets.recipe import Recipe
 
@@ -41,11 +41,10 @@ _CLEANEST_CLIMATE = 0.1
 _LEAST_OF_A_MONTH = 10 * DAY
 
 
-class DriftSettings(Record):
+class DriftSettings(Ablatable):
     """What is left as None is chosen from the case."""
 
     reference: str = ""  # a forecast made elsewhere, to take as an input
-    without: str = ""  # weather variables and PARTS to leave out, separated by commas
     members: int | None = pydantic.Field(None, ge=1, le=32)
     channels: int | None = pydantic.Field(None, ge=2, le=256)
     dropout: float | None = pydantic.Field(None, ge=0, lt=1)
@@ -57,10 +56,6 @@ class DriftSettings(Record):
     outages: float = pydantic.Field(0.05, ge=0, le=0.5)  # mean share of the places silenced
     widen: float | None = pydantic.Field(None, gt=0, le=4)  # stretches the quantiles
     keep_best: bool = True  # False keeps the last weights, whatever validation says
-
-    @property
-    def left_out(self) -> frozenset[str]:
-        return frozenset(filter(None, self.without.replace(" ", "").split(",")))
 
 
 class DriftArchitecture(Architecture[DriftSettings]):

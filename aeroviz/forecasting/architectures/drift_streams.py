@@ -1,6 +1,5 @@
 """What Drift reads from a case."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -12,13 +11,12 @@ from aeroviz.cases.periods import DAY, HOUR
 from aeroviz.core.files import digest
 from aeroviz.forecasting.architectures.drift_places import Places
 from aeroviz.forecasting.baselines import RECENT_DAYS, mean_of_present
-from aeroviz.forecasting.streams import Field, Stream, Target, Variation, describe
+from aeroviz.forecasting.streams import Field, Stream, Target, Variation, describe, in_pieces
 
 if TYPE_CHECKING:
     from aeroviz.cases.case import Case
 
 RECENT_HOURS = 24 * RECENT_DAYS
-_FRAMES_AT_ONCE = 256
 YEAR = pd.Timedelta(days=365.25)
 # Added to both sides of a ratio of concentrations, which is otherwise noise in clean air.
 _DETAIL_FLOOR = 5.0
@@ -34,13 +32,6 @@ def share_of(cycle: pd.Timedelta, times: pd.DatetimeIndex) -> np.ndarray:
     return np.asarray((times - pd.Timestamp("2000-01-01")) / cycle % 1)
 
 
-def _in_pieces(
-    read: Callable[[pd.DatetimeIndex], np.ndarray], times: pd.DatetimeIndex
-) -> np.ndarray:
-    firsts = range(0, len(times), _FRAMES_AT_ONCE)
-    return np.concatenate([read(times[first : first + _FRAMES_AT_ONCE]) for first in firsts])
-
-
 @dataclass(frozen=True, kw_only=True)
 class History(Stream):
     """(hour, place): the observations up to the start, with their gaps."""
@@ -50,9 +41,8 @@ class History(Stream):
     keeps_gaps: bool = True
 
     def read(self, case: "Case", times: pd.DatetimeIndex, start: pd.Timestamp | None) -> np.ndarray:
-        return _in_pieces(
-            lambda part: self.places.gather(case, self._at_points(case, part, start)), times
-        )
+        pieces = (self._at_points(case, part, start) for part in in_pieces(times, self.places.grid))
+        return np.concatenate([self.places.gather(case, points) for points in pieces])
 
     def _at_points(
         self, case: "Case", times: pd.DatetimeIndex, start: pd.Timestamp | None
@@ -122,7 +112,8 @@ class Observed(Target):
             fields = case.grid.regrid(case.observed_grid(self.species, part), self.places.grid)
             return fields.reshape(len(part), -1)
 
-        return _in_pieces(lambda part: self.places.gather(case, at_points(part)), times)
+        pieces = map(at_points, in_pieces(times, case.grid))
+        return np.concatenate([self.places.gather(case, points) for points in pieces])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,9 +124,8 @@ class Sampled(Field):
 
     def read(self, case: "Case", times: pd.DatetimeIndex, start: pd.Timestamp | None) -> np.ndarray:
         whole = super().read
-        return _in_pieces(
-            lambda part: self.places.sample(self.grid, whole(case, part, start)), times
-        )
+        pieces = (whole(case, part, start) for part in in_pieces(times, self.grid))
+        return np.concatenate([self.places.sample(self.grid, fields) for fields in pieces])
 
 
 @dataclass(frozen=True, kw_only=True)

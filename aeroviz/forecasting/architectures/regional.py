@@ -12,8 +12,8 @@ from aeroviz.core.errors import AeroVizError
 from aeroviz.core.grid import Grid
 from aeroviz.core.variables import EMISSIONS, STATIC
 from aeroviz.forecasting.architecture import Architecture
-from aeroviz.forecasting.design import MOST_STEPS, Design, Input, Record
-from aeroviz.forecasting.streams import Field, Stream, Target, Variation
+from aeroviz.forecasting.design import MOST_STEPS, Ablatable, Design, Input
+from aeroviz.forecasting.streams import Field, Stream, Target, Variation, in_pieces
 from aeroviz.nets.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -25,12 +25,10 @@ if TYPE_CHECKING:
 
 LOCAL = (*EMISSIONS, "t2m", "rh2", "rain", "msl", "pblh", "dslp", "dt850")
 TRANSPORT = ("u10", "v10", "u100", "v100", "z700", "terrain")
-_FRAMES_AT_ONCE = 256
 
 
-class RegionalSettings(Record):
+class RegionalSettings(Ablatable):
     history: int = pydantic.Field(16, ge=1, le=MOST_STEPS)  # steps up to the start
-    without: str = ""  # drivers to leave out, separated by commas
 
 
 class PPNSettings(RegionalSettings):
@@ -51,10 +49,8 @@ def mean_field(case: "Case", design: Design, training: Period) -> np.ndarray:
     step = design.step * HOUR
     for period in training.blocks:
         times = pd.date_range(period.start.floor(step) + step, period.end, freq=step, unit="ns")
-        for first in range(0, len(times), _FRAMES_AT_ONCE):
-            fields = case.fields(
-                design.species, times[first : first + _FRAMES_AT_ONCE], design.grid
-            )
+        for piece in in_pieces(times, design.grid):
+            fields = case.fields(design.species, piece, design.grid)
             total += np.nansum(fields, axis=0)
             count += np.isfinite(fields).sum(axis=0)
     if not count.all():
@@ -97,7 +93,7 @@ class Regional(Architecture[Settings]):
     """Takes whichever of the paper's inputs a case has."""
 
     def plan(self, case: "Case", species: str, settings: Settings) -> Design:
-        unwanted = set(filter(None, settings.without.replace(" ", "").split(",")))
+        unwanted = settings.left_out
         if unknown := unwanted - {*LOCAL, *TRANSPORT}:
             raise AeroVizError(
                 f"{self.name} has no driver '{min(unknown)}': "
