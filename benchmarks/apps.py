@@ -1,6 +1,5 @@
 """AeroViz and the usual app, each started by its command and watched in a real browser."""
 
-import socket
 import subprocess
 import sys
 import time
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from aeroviz.ui.server import free_port
 from tests.support.browser import Visit, wait_for_port
 
 _HERE = Path(__file__).parent
@@ -52,8 +52,7 @@ class App:
 @contextmanager
 def _running(browser: Any, command: Sequence[object], query: str) -> Iterator[App]:
     """The port is added to the command."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port(0)
     started: list[subprocess.Popen[bytes]] = []
 
     def launch() -> int:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import socket
 import subprocess
 import sys
 import threading
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from aeroviz.ui.server import free_port
 from benchmarks.measure import empty_cache, require_module, scratch_folder, timed
 from benchmarks.people import Person, Step
 from tests.support.browser import wait_for_port
@@ -26,8 +26,7 @@ _PAGES_THAT_PANEL_KEEPS = 1  # A timer for the whole process holds the page that
 
 class Server:
     def __init__(self, workspace: object) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port(0)
         command = [sys.executable, "-m", "benchmarks.watched_server", workspace, self.port]
         self.process = subprocess.Popen(
             list(map(str, command)),

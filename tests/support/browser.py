@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import aeroviz
+from aeroviz.ui.server import free_port
 
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -33,8 +34,7 @@ def chromium():
 @contextmanager
 def served(workspace, **options):
     """The app in a thread of this process; yields its address."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port(0)
     thread = aeroviz.serve(workspace, port=port, browser=False, threaded=True, **options)
     try:
         wait_for_port(port)

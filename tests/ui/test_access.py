@@ -152,13 +152,14 @@ def test_behind_a_proxy_the_origin_is_still_checked(team):
     assert not get_token_payload(re.search(r'"token":"([^"]+)"', page)[1])["cookies"]
 
 
-def test_a_login_leads_to_the_view_that_was_asked_for(team, open_window):
+def test_a_login_leads_to_the_view_that_was_asked_for_even_after_typos(team, open_window):
     visit = open_window(f"{team}team/")
-    for password in ("a wrong password", PASSWORD):
-        visit.page.goto(f"{visit.address}?case=small&period=late")
+    visit.page.goto(f"{visit.address}?case=small&period=late")
+    for password in ("a wrong password", "another wrong one", PASSWORD):
         visit.page.get_by_label("Name").fill("analyst")
         visit.page.get_by_label("Password").fill(password)
-        visit.page.get_by_role("button", name="Log in").click()
+        with visit.page.expect_navigation():
+            visit.page.get_by_role("button", name="Log in").click()
         expect(visit.text("PM2.5 from" if password == PASSWORD else "do not match")).to_be_visible()
     assert visit.state["period"] == "late"
 

@@ -1,4 +1,3 @@
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from aeroviz.ui.server import free_port
 from tests.support.browser import wait_for_port
 
 APP = Path(__file__).parents[2] / "app.py"
@@ -53,8 +53,7 @@ def test_a_port_in_use_is_refused(run_command, address):
     ids=["python", "panel"],
 )
 def test_app_py_opens_the_app(workspace, open_window, command):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port(0)
     with subprocess.Popen([sys.executable, *command, "--port", str(port)], cwd=workspace) as server:
         try:
             wait_for_port(port)
