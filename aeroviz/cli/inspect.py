@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
+from aeroviz.cli import reading
 from aeroviz.cli.common import WorkspaceOption, note
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.progress import track
@@ -14,26 +15,17 @@ from aeroviz.core.variables import VARIABLES
 from aeroviz.core.words import counted, printable
 
 
-def _text(metavar: str, explanation: str) -> Any:
-    return typer.Option(metavar=metavar, help=explanation)
-
-
 def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Grids or tables.")],
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
-    timezone: Annotated[str | None, _text("ZONE", "For stamps that carry no zone.")] = None,
-    stamp: Annotated[
-        Literal["start", "end"] | None,
-        typer.Option(help="Whether a stamp opens or closes its interval."),
-    ] = None,
-    interval: Annotated[str | None, _text("1h", "The span that each value is a mean over.")] = None,
-    units: Annotated[str | None, _text("UNIT", "For values that carry no unit.")] = None,
-    encoding: Annotated[str | None, _text("NAME", "Of a table that is not UTF-8.")] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2022.")
-    ] = None,
-    variable: Annotated[str | None, _text("NAME", "The file's own name for PM2.5.")] = None,
-    station: Annotated[str | None, _text("NAME", "For a file that does not name it.")] = None,
+    timezone: reading.TimezoneOption = None,
+    stamp: reading.StampOption = None,
+    interval: reading.IntervalOption = None,
+    units: reading.UnitsOption = None,
+    encoding: reading.EncodingOption = None,
+    day_first: reading.DayFirstOption = None,
+    variable: reading.VariableOption = None,
+    station: reading.StationOption = None,
     workspace: WorkspaceOption = Path(),
 ) -> None:
     """Say what each file holds, as AeroViz reads it."""

@@ -4,10 +4,11 @@ import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from aeroviz.cli import reading
 from aeroviz.cli.common import ForceOption, SpeciesOption, WorkspaceOption, note, values_by_name
 
 
@@ -20,23 +21,14 @@ def command(
             metavar="NAME=FILES", help="A forecast made elsewhere, under a name of yours."
         ),
     ] = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The region's, and that of bare stamps.")
-    ] = None,
-    stamp: Annotated[
-        Literal["start", "end"] | None,
-        typer.Option(help="Which end of its hour a station's time is."),
-    ] = None,
-    interval: Annotated[
-        str | None, typer.Option(help="1d or 1h, for a table with one time a day.")
-    ] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2022.")
-    ] = None,
-    encoding: Annotated[str | None, typer.Option(help="Of tables that are not UTF-8.")] = None,
-    units: Annotated[str | None, typer.Option(help="Of PM, where a file gives none.")] = None,
-    variable: Annotated[str | None, typer.Option(help="An unusual name for PM2.5.")] = None,
-    station: Annotated[str | None, typer.Option(help="For a table that names no station.")] = None,
+    timezone: reading.TimezoneOption = None,
+    stamp: reading.StampOption = None,
+    interval: reading.IntervalOption = None,
+    units: reading.UnitsOption = None,
+    encoding: reading.EncodingOption = None,
+    day_first: reading.DayFirstOption = None,
+    variable: reading.VariableOption = None,
+    station: reading.StationOption = None,
     species: SpeciesOption = "pm25",
     force: ForceOption = False,
     workspace: WorkspaceOption = Path(),

@@ -27,8 +27,8 @@ def agree(earlier: str, now: str) -> bool:
             np.array([part.split() for part in text.split(";")], dtype=float).reshape(-1, 3)
             for text in (earlier, now)
         )
-    except ValueError:
-        return earlier == now
+    except ValueError:  # A file can be edited by hand.
+        return False
     if before.shape != after.shape or (before[:, 0] != after[:, 0]).any():
         return False
     moved = np.hypot(*(before - after)[:, 1:].T)

@@ -12,7 +12,7 @@ from aeroviz.verification import cities, diagrams, fairmode, fields, papers, pro
 from aeroviz.verification.comparison import Comparison, NoPairs
 from aeroviz.verification.maps import MEANS, score_maps
 from aeroviz.verification.sample import sample
-from aeroviz.verification.score_table import check_threshold, labelled, score_query, sliced
+from aeroviz.verification.score_table import check_threshold, labelled, scoring, sliced
 from aeroviz.verification.scorecard import OBSERVED_CLASS, in_observed_class, scorecard, sentence
 from aeroviz.verification.scores import DEFAULT, EVENT_SCORES
 from aeroviz.verification.selection import ALL, Selection
@@ -50,9 +50,9 @@ def _scores(comparison: Comparison, request: Request) -> pd.DataFrame:
     names = (*DEFAULT, *request.scores, *events, *(["gain"] if request.baseline else []))
     query, groups = sliced(comparison, selection, by)
     baseline = request.baseline or PERSISTENCE
-    table = score_query(
+    table = scoring(
         comparison, query, groups, names, baseline, request.threshold, request.intervals, True
-    )
+    ).run()
     if "class" in by or in_observed_class(selection):
         table.attrs["notes"].append(OBSERVED_CLASS)
     elif "forecast_class" not in by and selection.pollution_class is None:

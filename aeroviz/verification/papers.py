@@ -15,8 +15,8 @@ from aeroviz.verification.score_table import (
     by_model,
     check_threshold,
     labelled,
-    score_query,
     score_table,
+    scoring,
     sliced,
 )
 from aeroviz.verification.scorecard import OBSERVED_CLASS
@@ -114,9 +114,9 @@ def clean_against_polluted(
             return replace(pairs, observed=left)
 
         try:
-            table = score_query(
+            table = scoring(
                 comparison, replace(query, narrow=narrow), groups, (*DEFAULT, "gain"), baseline
-            )
+            ).run()
         except NoPairs:
             continue
         table.insert(1, "days", kind)

@@ -45,33 +45,22 @@ def score_table(
     query, groups = sliced(comparison, selection, by)
     return comparison.remembered(
         ("scores", query.table, as_names(by), tuple(scores), baseline, threshold, intervals),
-        lambda: score_query(comparison, query, groups, scores, baseline, threshold, intervals),
+        lambda: scoring(comparison, query, groups, scores, baseline, threshold, intervals).run(),
         small=math.prod(groups.shape) <= _FEW_GROUPS,
     ).copy()
-
-
-def score_query(
-    comparison: Comparison,
-    query: Query,
-    groups: Split,
-    scores: Sequence[str],
-    baseline: str = PERSISTENCE,
-    threshold: float | None = None,
-    intervals: bool = False,
-    counted: bool = False,
-) -> pd.DataFrame:
-    """With `counted`, the same pass also leaves the sample in `attrs["sample"]`."""
-    made = scoring(comparison, query, groups, scores, baseline, threshold, intervals, counted)
-    return made.finish(comparison.add_up(query, *made.reducers))
 
 
 @dataclass(frozen=True)
 class Scoring:
     """A table before its pass over the pairs, which it may share with other tables."""
 
+    comparison: Comparison
     query: Query
     reducers: Sequence[Reducer]
     finish: Callable[[list[Any]], pd.DataFrame]  # takes the reducers' totals
+
+    def run(self) -> pd.DataFrame:
+        return self.finish(self.comparison.add_up(self.query, *self.reducers))
 
 
 def scoring(
@@ -84,6 +73,7 @@ def scoring(
     intervals: bool = False,
     counted: bool = False,
 ) -> Scoring:
+    """With `counted`, the same pass also leaves the sample in `attrs["sample"]`."""
     names = list(dict.fromkeys([*scores, *(["gain"] if intervals else [])]))
     terms = terms_for(names)
     check_threshold(threshold, [name for name in names if SCORES[name].needs_threshold])
@@ -131,7 +121,7 @@ def scoring(
         return table
 
     counting = counter(query.table) if counted else _nothing
-    return Scoring(query, [tally, counting, *([by_day] if by_day else [])], finish)
+    return Scoring(comparison, query, [tally, counting, *([by_day] if by_day else [])], finish)
 
 
 def _nothing(_: object) -> int:
