@@ -169,6 +169,7 @@ def write_station_case(
         name,
         cells,
         f'start_hours = {list(range(0, 24, 24 // starts_a_day))}\ntest_period = "test"\n'
+        'index = "india"\n'  # whose level the episodes here pass
         '[observations]\nfiles = "record.nc"\nstations = "stations.csv"\n'
         + "".join(f'[references.{each}]\nfiles = "{each}_*.nc"\n{usable}' for each in references)
         + "[periods]\ntrain = [2021-12-01, 2021-12-20]\nvalidate = [2021-12-21, 2021-12-31]\n"
@@ -179,10 +180,11 @@ def write_station_case(
     write_station_record(folder / "record.nc", listed, "2021-12-01", lead_in + days + 4)
     side = max(cells // 4, 40)
     lat, lon = np.linspace(SOUTH, NORTH, side), np.linspace(WEST, EAST, side)
-    leads = np.arange(0, 97)
     for start in pd.date_range(first - pd.Timedelta(days=1), last):
-        hours = hours_of(pd.DatetimeIndex([start]))[0] + leads
         for number, each in enumerate(references, start=1):
+            # To spare the disk, the others end where the next run takes over.
+            leads = np.arange(97 if each == "A" or start == last else 24)
+            hours = hours_of(pd.DatetimeIndex([start]))[0] + leads
             values = pollution(hours - 0.1 * number * leads, *np.meshgrid(lon, lat))
             xr.Dataset(
                 {"pm25": (("time", "lat", "lon"), values, {"units": "ug m-3"})},

@@ -1,29 +1,28 @@
-"""Every view and command at a small size, the usual size, and with one thing many times larger.
+"""Every command, verb and view at the usual size, a small one, and with things many times larger.
 
-Fails if a feature breaks, passes 4 GB, or takes more CPU time for each unit of its job than at
-the usual size.
+Prints a JSON object for each, and then a table. Fails if a feature breaks, passes 4 GB, or takes
+more CPU time for each unit of its job than at the usual size.
 """
 
 import argparse
 import json
 import os
-import subprocess
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from benchmarks import features
 from benchmarks.inputs import write_station_case
-from benchmarks.measure import empty_cache, scratch_folder
+from benchmarks.measure import scratch_folder
+
+Outcome = dict[str, Any]
+Group = Callable[[features.Bench], dict[str, Callable[[], object]]]
 
 MOST_MEGABYTES = 4000
 _NOISE = 1.25
@@ -33,159 +32,118 @@ _MODELS = ("A", "yesterday", "B", "C", "D", "mean-14d", *(f"{name}-corrected" fo
 
 @dataclass(frozen=True)
 class Size:
+    title: str
     days: int = 30
     starts_a_day: int = 2
     stations: int = 200
     cells: int = 80  # a side
     models: int = 3  # with persistence
+    left_out: tuple[str, ...] = ()  # features that take minutes, unless they are asked for
 
     @property
     def job(self) -> int:
         return self.days * self.starts_a_day * self.stations * self.cells**2 * self.models
 
 
-USUAL = Size()
+USUAL = Size("usual")
 SIZES = {
     "usual": USUAL,
-    "small": Size(days=10, stations=12, cells=12, models=2),
-    "stations": replace(USUAL, stations=2000),
-    "models": replace(USUAL, models=10),
-    "grid": replace(USUAL, cells=500),
-    "starts": replace(USUAL, days=365, starts_a_day=24),
-    "all": Size(days=365, starts_a_day=24, stations=2000, cells=500, models=10),
+    "small": Size("small", days=10, stations=12, cells=12, models=2),
+    "stations": Size("2,000 stations", stations=2000),
+    "models": Size("ten models", models=10),
+    "grid": Size("500×500", cells=500),
+    "starts": Size("a year of hourly starts", days=365, starts_a_day=24),
+    "all": Size("all four", days=365, starts_a_day=24, stations=2000, cells=500, models=10),
 }
-# With everything large at once, a map of scores would add up half a million million values.
-_FEATURES_OF_ALL = ("list", "verify", "forecast one start", "view forecast")
 
 
-def _commands(size: Size, workspace: Path) -> dict[str, list[str]]:
-    models = ["--models", ",".join(_MODELS[: size.models - 1])]
-    verify, out = ["verify", "big", *models], str(workspace / "out")
-    forecast, report = ["forecast", "big", "A"], ["report", "big", *models, "--out"]
-    network = ["ppn", "--steps", "3", "--set", "channels=4", "--out", f"{out}.safetensors"]
-    return {
-        "list": ["list"],
-        "verify": [*verify, "--by", "lead"],
-        "verify by city and day": [*verify, "--by", "city,day", "--daily"],
-        "verify scorecard": [*verify, "--analysis", "scorecard"],
-        "verify pairs": [*verify, "--pairs", f"{out}.parquet"],
-        "forecast one start": [*forecast, "--start", "2022-01-05T00:00", "--out", f"{out}.nc"],
-        "forecast a period": [*forecast, "--period", "test", "--out", f"{out}-period.nc"],
-        "report html": [*report, f"{out}.html"],
-        "report slides": [*report, f"{out}.pptx"],
-        "train": ["train", "big", *network],
-        "archive": ["archive", "big"],
-    }
+@cache
+def _works(group: Group, bench: features.Bench) -> dict[str, Callable[[], object]]:
+    return group(bench)
 
 
-def _measured(work: Callable[[], Any]) -> dict[str, Any]:
-    """Its seconds, and the most memory that this process or one of its children held."""
-    me, peak, done = psutil.Process(), [0], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.05):
-            for process in (me, *me.children()):
-                with suppress(psutil.Error):
-                    peak[0] = max(peak[0], process.memory_info().rss)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    began, used, fault = time.perf_counter(), sum(os.times()[:4]), {}
-    try:
-        work()
-    except Exception as error:
-        fault = {"error": f"{type(error).__name__}: {error}"[-300:]}
-    finally:
-        seconds = time.perf_counter() - began
-        done.set()
-        watcher.join()
-    megabytes = max(peak[0], me.memory_info().rss) // 10**6
-    times = {"seconds": round(seconds, 2), "cpu_seconds": round(sum(os.times()[:4]) - used, 2)}
-    return times | {"megabytes": megabytes} | fault
+def _names(group: Group, bench: features.Bench) -> list[str]:
+    return list(_works(group, bench))
 
 
-def _run_command(words: list[str], workspace: Path) -> None:
-    command = [sys.executable, "-m", "aeroviz", *words, "--workspace", str(workspace)]
-    alone = os.environ | {"AEROVIZ_DOWNLOADS": str(workspace)}  # without the downloaded examples
-    ended = subprocess.run(command, env=alone, capture_output=True, check=False)
-    if ended.returncode:
-        raise RuntimeError(ended.stderr.decode(errors="replace").strip())
+def _measure_one(group: Group, bench: features.Bench, feature: str) -> Outcome:
+    return features.measured(_works(group, bench)[feature])
 
 
-_app: list[Any] = []
+def _new_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, get_context("spawn"))
 
 
-def _measure_view(key: str, size: Size, workspace: Path) -> dict[str, Any]:
-    """In one process, as a user goes from view to view, so that what it keeps adds up."""
-    from tests.support.screen import open_shell
-
-    def visit() -> None:
-        if not _app:
-            models = ",".join(_MODELS[: size.models - 1])
-            _app.append(open_shell(workspace, f"case=big&view={key}&models={models}"))
-        _app[0].state.view = key
-        if fault := _app[0].session.problem or _fault_of(_app[0].view):
-            raise RuntimeError(fault)
-
-    return _measured(visit)
-
-
-def _fault_of(view: Any) -> str:
-    said = view._message.html if view._message.visible else ""
-    return said if "could not be made" in said else ""
-
-
-def _view_keys() -> list[str]:
-    from aeroviz.ui.view import view_classes
-
-    return list(view_classes())
-
-
-def measure(name: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, dict[str, Any]]]:
-    size = SIZES[name]
-    with (
-        empty_cache(),
-        scratch_folder() as workspace,
-        ProcessPoolExecutor(1, get_context("spawn")) as app,
-    ):
+def measure(
+    size: Size, workspace: Path, wanted: Callable[[str], bool]
+) -> Iterator[tuple[str, Outcome]]:
+    # The workspace has no downloaded examples, which `list` would open too.
+    os.environ.update(AEROVIZ_CACHE=str(workspace / "cache"), AEROVIZ_DOWNLOADS=str(workspace))
+    if not (workspace / "data").exists():
         shape = (size.days, size.starts_a_day, size.stations, size.cells, size.models > 3)
-        with ProcessPoolExecutor(1, get_context("spawn")) as writer:
-            writer.submit(write_station_case, workspace, "big", *shape).result()
-        for feature, words in _commands(size, workspace).items():
-            if wanted(feature):
-                yield feature, _measured(partial(_run_command, words, workspace))
-        for key in app.submit(_view_keys).result():
-            if wanted(f"view {key}"):
-                yield f"view {key}", app.submit(_measure_view, key, size, workspace).result()
+        with _new_process() as writer:
+            writer.submit(write_station_case, workspace, features.CASE, *shape).result()
+    bench = features.Bench(workspace, ",".join(_MODELS[: size.models - 1]))
+    for group in (features.commands, features.verbs, features.views):
+        with _new_process() as process:
+            for feature in filter(wanted, process.submit(_names, group, bench).result()):
+                yield feature, process.submit(_measure_one, group, bench, feature).result()
+
+
+def judged(outcome: Outcome, size: Size, usual: Outcome | None) -> Outcome:
+    job, growth = size.job / USUAL.job, 0.0
+    if usual and job > 1:
+        growth = outcome["cpu_seconds"] / max(usual["cpu_seconds"], _LEAST_SECONDS)
+        outcome = outcome | {"job": round(job, 1), "time": round(growth, 1)}
+    failed = growth > _NOISE * job or "error" in outcome or outcome["megabytes"] > MOST_MEGABYTES
+    return outcome | {"passed": not failed}
+
+
+def markdown(outcomes: dict[str, dict[str, Outcome]]) -> str:
+    """From outcomes by size and feature. A dash is unmeasured, and bold failed."""
+
+    def cell(outcome: Outcome | None) -> str:
+        if outcome is None:
+            return "–"
+        seconds = outcome["seconds"]
+        text = "error" if "error" in outcome else f"{seconds:.{int(seconds < 9.95)}f}"
+        return text if outcome["passed"] else f"**{text}**"
+
+    columns = {SIZES[name].title: own for name, own in outcomes.items() if own}
+    names = dict.fromkeys(feature for own in columns.values() for feature in own)
+    peaks = (max(each["megabytes"] for each in own.values()) for own in columns.values())
+    rows = [
+        ["seconds", *columns],
+        ["---"] * (1 + len(columns)),
+        *([name, *(cell(own.get(name)) for own in columns.values())] for name in names),
+        ["most memory, GB", *(f"{peak / 1000:.1f}" for peak in peaks)],
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("--size", action="append", choices=list(SIZES), help="by default, each")
-    parser.add_argument("--only", action="append", help="the features whose names begin so")
+    parser.add_argument("--only", action="append", help="features, by name or as in 'view *'")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps inputs and caches")
     options = parser.parse_args()
-    usual, failed = {}, False
+    outcomes: dict[str, dict[str, Outcome]] = {}
     for name in [name for name in SIZES if name in (options.size or SIZES)]:
+        size, outcomes[name] = SIZES[name], {}
 
-        def wanted(feature: str, name: str = name) -> bool:
-            chosen = feature.startswith(tuple(options.only or [""]))
-            return chosen and (name != "all" or feature in _FEATURES_OF_ALL)
+        def wanted(feature: str, size: Size = size) -> bool:
+            if options.only:
+                return any(fnmatch(feature, pattern) for pattern in options.only)
+            return feature not in size.left_out
 
-        for feature, outcome in measure(name, wanted):
-            if name == "usual":
-                usual[feature] = max(outcome["cpu_seconds"], _LEAST_SECONDS)
-            job = SIZES[name].job / USUAL.job
-            if job > 1 and feature in usual:
-                outcome |= {
-                    "job": round(job, 1),
-                    "time": round(outcome["cpu_seconds"] / usual[feature], 1),
-                }
-            slow = outcome.get("time", 0) > _NOISE * job
-            passed = not (slow or "error" in outcome or outcome["megabytes"] > MOST_MEGABYTES)
-            failed |= not passed
-            line = {"size": name, "feature": feature, **outcome, "passed": passed}
-            print(json.dumps(line), flush=True)
-    return int(failed)
+        with scratch_folder() as scratch:
+            workspace = (options.keep or scratch).absolute() / name
+            for feature, outcome in measure(size, workspace, wanted):
+                outcome = judged(outcome, size, outcomes.get("usual", {}).get(feature))
+                outcomes[name][feature] = outcome
+                print(json.dumps({"size": name, "feature": feature, **outcome}), flush=True)
+    print(f"\n{markdown(outcomes)}")
+    return int(not all(each["passed"] for own in outcomes.values() for each in own.values()))
 
 
 if __name__ == "__main__":
