@@ -1,8 +1,7 @@
 """A NetCDF-4 file that opens only the variables that are touched.
 
 The netCDF library reads the description of every variable as it opens a file. For a wrfout, with
-hundreds, that takes ten times as long as reading a field. These classes offer the part of its
-interface that the WRF reader uses.
+hundreds, that takes ten times as long as reading a field.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,52 +14,36 @@ import h5py
 import numpy as np
 
 from aeroviz.core.errors import UnreadableFileError
-from aeroviz.readers.netcdf import RawFile
+from aeroviz.readers.netcdf import NETCDF_LOCK
+from aeroviz.readers.raw import RawFile, RawVariable
 
 
 @contextmanager
 def open_hdf(path: Path) -> Iterator[RawFile]:
     try:
-        with h5py.File(path, "r") as file:
-            yield RawFile(_Attributes(file.attrs), _Variables(file))
+        with NETCDF_LOCK, h5py.File(path, "r") as file:
+            variables = _Variables(file)
+            yield RawFile(_Attributes(file.attrs), variables, names=variables)
     except (OSError, RuntimeError) as error:
         raise UnreadableFileError(f"{path}: cut short or damaged ({error})") from error
 
 
-class HdfVariable:
+class HdfVariable(RawVariable):
     def __init__(self, stored: h5py.Dataset, names: Mapping[int, str]) -> None:
-        self._stored, self._names = stored, names
-        self.attributes = _Attributes(stored.attrs)
-        self.shape = getattr(stored, "shape", ())  # a group has none
-        self.ndim = len(self.shape)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self.attributes:
-            raise AttributeError(name)
-        return self.attributes[name]
+        shape = getattr(stored, "shape", ())  # a group has none
+        super().__init__(_Attributes(stored.attrs), shape)
+        self._dataset, self._names = stored, names
 
     @cached_property
     def dimensions(self) -> tuple[str, ...]:
-        if "DIMENSION_LIST" not in self._stored.attrs:  # a coordinate is its own dimension
-            return (self._stored.name.removeprefix("/"),) * self.ndim
-        scales = self._stored.attrs["DIMENSION_LIST"]
-        objects = (h5py.h5r.dereference(scale[0], self._stored.id) for scale in scales)
+        if "DIMENSION_LIST" not in self._dataset.attrs:  # a coordinate is its own dimension
+            return (self._dataset.name.removeprefix("/"),) * self.ndim
+        scales = self._dataset.attrs["DIMENSION_LIST"]
+        objects = (h5py.h5r.dereference(scale[0], self._dataset.id) for scale in scales)
         return tuple(self._names[h5py.h5g.get_objinfo(found).objno[0]] for found in objects)
 
-    def __getitem__(self, index: Any) -> np.ndarray:
-        values = np.asarray(self._stored[index])
-        if values.dtype.kind not in "iuf":
-            return values
-        missing = np.isin(values, self.attributes.get("missing_value", []))
-        if self._stored.fillvalue or "_FillValue" in self.attributes:
-            missing |= values == self.attributes.get("_FillValue", self._stored.fillvalue)
-        if "scale_factor" in self.attributes or "add_offset" in self.attributes:
-            scale, offset = (
-                self.attributes.get("scale_factor", 1),
-                self.attributes.get("add_offset", 0),
-            )
-            values = values * scale + offset
-        return np.ma.masked_array(values, missing)
+    def _stored(self, index: Any) -> tuple[np.ndarray, float | None]:
+        return np.asarray(self._dataset[index]), self._dataset.fillvalue or None
 
 
 class _Variables(Mapping[str, HdfVariable]):

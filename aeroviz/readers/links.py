@@ -3,24 +3,19 @@
 from pathlib import Path
 
 from aeroviz.core.errors import AeroVizError, UnreadableFileError
-from aeroviz.readers.netcdf import HDF_MAGIC, NETCDF_LOCK
+from aeroviz.readers.netcdf import HDF_MAGIC, NETCDF_LOCK, first_bytes
 from aeroviz.readers.parts import ZIP_MAGIC, gridded_members
 
 
 def require_self_contained(path: Path) -> None:
     """For a file from someone who may not read this computer's other files."""
-    head = _head(path)
+    head = first_bytes(path)
     if head.startswith(ZIP_MAGIC):
         with gridded_members(path) as members:
             for member, _ in members:
                 require_self_contained(member)
     elif head == HDF_MAGIC and (name := _first_borrowed(path)):
         raise AeroVizError(f"its '{name}' is kept in another file; an upload must be whole")
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(len(HDF_MAGIC))
 
 
 def _first_borrowed(path: Path) -> str | None:

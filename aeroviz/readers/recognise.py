@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,13 @@ from aeroviz.core.shapes import Gridded, ReadOptions, Stations
 from aeroviz.core.variables import VARIABLES
 from aeroviz.readers.cf import offer_cf
 from aeroviz.readers.cf_grid import at_stations
+from aeroviz.readers.classic import open_classic
 from aeroviz.readers.inventories import is_meic, offer_meic
 from aeroviz.readers.ioapi import is_ioapi, offer_ioapi
-from aeroviz.readers.netcdf import HDF_MAGIC, NETCDF_LOCK, NETCDF_MAGIC, RawFile, open_netcdf
+from aeroviz.readers.netcdf import HDF_MAGIC, NETCDF_LOCK, NETCDF_MAGIC, first_bytes, open_netcdf
 from aeroviz.readers.offer import Refused, Request, Survey
 from aeroviz.readers.parts import GRIB_MAGIC, ZIP_MAGIC, grib_datasets, gridded_members, join
+from aeroviz.readers.raw import RawFile
 from aeroviz.readers.wrf import is_wrf, offer_wrf
 
 if TYPE_CHECKING:
@@ -67,17 +70,13 @@ def _read_grid(path: Path, request: Request) -> Survey | None:
 
 
 def _read_file(path: Path, name: str, request: Request) -> Survey | None:
-    with path.open("rb") as file:
-        head = file.read(8)
+    head = first_bytes(path)
     if not head:
         raise UnreadableFileError("the file is empty")
-    if head == HDF_MAGIC:
-        from aeroviz.readers.hdf import open_hdf
-
-        with NETCDF_LOCK, open_hdf(path) as stored:
-            if is_wrf(stored.variables):
-                return offer_wrf(stored, request).load(request)
     if head.startswith(NETCDF_MAGIC):
+        with _open_raw(path, head) as stored:
+            if is_wrf(stored.names):
+                return offer_wrf(stored, request).load(request)
         return _read_netcdf(path, name, request)
     if head.startswith(GRIB_MAGIC):
         with NETCDF_LOCK:  # Nor is ecCodes always built for threads.
@@ -95,6 +94,14 @@ def _read_file(path: Path, name: str, request: Request) -> Survey | None:
     return None
 
 
+def _open_raw(path: Path, head: bytes) -> AbstractContextManager[RawFile]:
+    if head != HDF_MAGIC:
+        return open_classic(path)
+    from aeroviz.readers.hdf import open_hdf
+
+    return open_hdf(path)
+
+
 def _read_member(path: Path, name: str, request: Request) -> Survey | None:
     try:
         return _read_file(path, name, request)
@@ -104,8 +111,6 @@ def _read_member(path: Path, name: str, request: Request) -> Survey | None:
 
 def _read_netcdf(path: Path, name: str, request: Request) -> Survey | None:
     with open_netcdf(path) as dataset:
-        if is_wrf({*dataset.dimensions, *dataset.variables}):
-            return offer_wrf(RawFile(dataset.__dict__, dataset.variables), request).load(request)
         if is_ioapi(dataset):
             return offer_ioapi(dataset, request.options).load(request)
         if is_meic(dataset):

@@ -15,9 +15,10 @@ from aeroviz.core.shapes import NO_TIMES
 from aeroviz.core.variables import STATIC
 from aeroviz.readers.clock import decode_times
 from aeroviz.readers.inventories import wrfchemi_loaders
-from aeroviz.readers.netcdf import RawFile, read_numbers
+from aeroviz.readers.netcdf import read_numbers
 from aeroviz.readers.offer import NOT_A_CONCENTRATION, Offer, Request, Survey, check_size
 from aeroviz.readers.placing import Placement
+from aeroviz.readers.raw import RawFile
 from aeroviz.readers.species import find_species
 from aeroviz.readers.wrf_fields import SOURCES, WrfFields
 from aeroviz.readers.wrf_grid import POSITIONS, place_wrf, positions

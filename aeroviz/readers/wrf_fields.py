@@ -8,9 +8,10 @@ import numpy as np
 
 from aeroviz.core.errors import UnreadableFileError
 from aeroviz.readers import atmosphere, units
-from aeroviz.readers.netcdf import RawFile, read_numbers
+from aeroviz.readers.netcdf import read_numbers
 from aeroviz.readers.offer import Loader, Refused, check_size
 from aeroviz.readers.placing import Placement, to_true_north, x_axis_angle
+from aeroviz.readers.raw import RawFile
 from aeroviz.readers.species import check_not_coarse, only_candidate
 
 # Ours: WRF's unit, and its names for the field.

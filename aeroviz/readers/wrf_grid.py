@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from aeroviz.core.grid import LONLAT, Grid
-from aeroviz.readers.netcdf import RawFile, read_numbers
+from aeroviz.readers.netcdf import read_numbers
 from aeroviz.readers.offer import Refused, check_size
 from aeroviz.readers.placing import MODEL_SPHERE, Placement, place_axes, place_mesh, project
+from aeroviz.readers.raw import RawFile
 
 POSITIONS = (("XLONG", "XLAT"), ("XLONG_M", "XLAT_M"), ("lon", "lat"), ("longitude", "latitude"))
 

@@ -17,7 +17,7 @@ from aeroviz.core.errors import AeroVizError, UnreadableFileError
 from aeroviz.core.shapes import ReadOptions, Stations
 from aeroviz.core.variables import SPECIES, VARIABLES
 from aeroviz.core.words import printable
-from aeroviz.readers.netcdf import NETCDF_MAGIC
+from aeroviz.readers.netcdf import NETCDF_MAGIC, first_bytes
 from aeroviz.readers.tables import loading, sheets, sites
 from aeroviz.readers.tables.cpcb_feed import read_feed
 from aeroviz.readers.tables.layout import Layout
@@ -54,11 +54,10 @@ def read_table(
 
 
 def _read(path: Path, options: ReadOptions, variables: Collection[str] | None) -> Stations:
-    with path.open("rb") as file:
-        if file.read(8).startswith(NETCDF_MAGIC):
-            from aeroviz.readers.tables.netcdf import read_station_netcdf
+    if first_bytes(path).startswith(NETCDF_MAGIC):
+        from aeroviz.readers.tables.netcdf import read_station_netcdf
 
-            return read_station_netcdf(path, options, variables)
+        return read_station_netcdf(path, options, variables)
     data = loading.load(path)
     if not data or data.isspace():
         raise UnreadableFileError("it is empty")

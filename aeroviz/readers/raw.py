@@ -1,0 +1,41 @@
+"""An open NetCDF file of either kind, with the part of netCDF4's interface that WRF needs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class RawFile:
+    attributes: Mapping[str, Any]
+    variables: Mapping[str, Any]
+    names: Container[str]  # of its variables and its dimensions
+
+
+class RawVariable(ABC):
+    def __init__(self, attributes: Mapping[str, Any], shape: tuple[int, ...]) -> None:
+        self.attributes, self.shape, self.ndim = attributes, shape, len(shape)
+
+    @abstractmethod
+    def _stored(self, index: Any) -> tuple[np.ndarray, float | None]:
+        """The values as they lie in the file, and its own mark for those never written."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.attributes:
+            raise AttributeError(name)
+        return self.attributes[name]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        """Unpacked, with the gaps masked."""
+        (values, unwritten), about = self._stored(index), self.attributes
+        if values.dtype.kind not in "iuf":
+            return values
+        missing = np.isin(values, about.get("missing_value", []))
+        if (fill := about.get("_FillValue", unwritten)) is not None:
+            missing |= values == fill
+        if "scale_factor" in about or "add_offset" in about:
+            values = values * about.get("scale_factor", 1) + about.get("add_offset", 0)
+        return np.ma.masked_array(values, missing)
