@@ -23,7 +23,7 @@ class CellFeatures(nn.Module):
         self.species, self.scaling = species, scaling
         self.width = len(scaling) + 4
         self.leads: Tensor
-        self.register_buffer("leads", torch.tensor(leads).view(-1, 1, 1) / max(leads))
+        self.register_buffer("leads", torch.tensor([[[lead / max(leads)]] for lead in leads]))
 
     def forward(self, batch: Batch) -> Tensor:
         by = self.scaling[self.species]

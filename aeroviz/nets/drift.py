@@ -21,12 +21,18 @@ _LASTING_OF_THE_LAST = 0.12
 _LASTING_OF_THE_RECENT = 0.87
 
 
+def _random(deviation: float, *shape: int) -> nn.Parameter:
+    """Left empty on the meta device, where drawing would spend a second importing the compiler."""
+    values = torch.empty(shape)
+    return nn.Parameter(values if values.is_meta else values.normal_(std=deviation))
+
+
 class Layers(nn.Module):
     """One linear layer for each member of the ensemble, over (member or 1, ..., feature)."""
 
     def __init__(self, members: int, inputs: int, outputs: int, gain: float = 0.7) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(members, inputs, outputs) * gain / math.sqrt(inputs))
+        self.weight = _random(gain / math.sqrt(inputs), members, inputs, outputs)
         self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
 
     def forward(self, values: Tensor) -> Tensor:
@@ -55,8 +61,8 @@ class Members(nn.Module):
         self.without, self.dropout = maker.layout.without, dropout
         self.register_buffer("position", position.T.contiguous(), persistent=False)
         self.register_buffer("distance", distance, persistent=False)
-        self.traits = nn.Parameter(0.1 * torch.randn(members, 1, len(position), _TRAITS))
-        self.affinity = nn.Parameter(0.3 * torch.randn(2, members, len(position), _TRAITS))
+        self.traits = _random(0.1, members, 1, len(position), _TRAITS)
+        self.affinity = _random(0.3, 2, members, len(position), _TRAITS)
         self.sharpness = nn.Parameter(torch.zeros(2, members, 1, 1))
         self.from_traits = Layers(members, _TRAITS, channels)
         self.from_fixed = Layers(members, maker.fixed_width, channels)

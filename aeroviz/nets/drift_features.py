@@ -80,7 +80,7 @@ class FeatureMaker(nn.Module):
         self.register_buffer("position", position / extent / 2, persistent=False)
         self.register_buffer("nearest", (distance.square() + 0.1) ** -1.5, persistent=False)
         self.register_buffer("around", (-distance / 2).softmax(-1), persistent=False)
-        years_ago = torch.tensor(layout.year_hours) / -_HOURS_A_YEAR
+        years_ago = torch.tensor([-hour / _HOURS_A_YEAR for hour in layout.year_hours])
         self.register_buffer("years_ago", years_ago, persistent=False)
 
     @property

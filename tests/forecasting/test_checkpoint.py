@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +139,15 @@ def test_the_shipped_models_load_and_are_small():
         checkpoint.load()
         assert checkpoint.provenance.credit
         assert checkpoint.provenance.simulated == checkpoint.case.startswith("demo-")
+
+
+def test_loading_a_model_does_not_import_the_compiler():
+    script = """
+import sys
+from aeroviz.forecasting.checkpoint import Checkpoint
+for file in sys.argv[1:]:
+    Checkpoint.open(file).load()
+print(sorted({"torch._dynamo", "sympy"} & set(sys.modules)))
+"""
+    command = [sys.executable, "-c", script, *(BUNDLED / "models").glob("*.safetensors")]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
