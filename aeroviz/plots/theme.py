@@ -230,7 +230,8 @@ def _dress(figure: Any, colours: Shade, zooms: bool, date_ticks: int) -> None:
     figure.update(background_fill_color=None, border_fill_color=None, outline_line_color=None)
     # For plots of this size WebGL gains nothing, and without a graphics card it crawls.
     figure.output_backend, figure.toolbar.logo = "canvas", None
-    text = {"text_font": FONT, "text_font_size": "13px", "text_font_style": "normal"}
+    # Written as 13px it would count as Bokeh's default, which the widgets' theme overrides.
+    text = {"text_font": FONT, "text_font_size": "9.75pt", "text_font_style": "normal"}
     if figure.title is not None:
         figure.title.update(text_color=colours.ink, **text)
     for grid in figure.grid:

@@ -1,12 +1,12 @@
 """The app as a server hands it out: a fresh session and page for each browser."""
 
+import warnings
 from functools import cache
 from importlib.resources import files
 from typing import Any
 from urllib.parse import quote, urlencode
 
-# Not left to a worker thread: this import needs Bokeh's checks off, and the page's thread may turn
-# them on again at any moment.
+# Every page needs it, and here it is loaded before any worker thread can race for it.
 import holoviews.plotting.bokeh  # noqa: F401
 import jinja2
 import panel as pn
@@ -22,6 +22,8 @@ from aeroviz.ui.session import Session
 from aeroviz.ui.shell import Shell
 
 _PAGE = jinja2.Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+# A browser describes a new control in full with its first click, which is harmless.
+warnings.filterwarnings("ignore", "reference already known")
 
 
 @cache
