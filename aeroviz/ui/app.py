@@ -1,6 +1,5 @@
 """The app as a server hands it out: a fresh session and page for each browser."""
 
-import warnings
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -16,14 +15,12 @@ from aeroviz.core.workspace import Workspace
 from aeroviz.plots import theme
 from aeroviz.ui.access import is_loopback
 from aeroviz.ui.header import LOGO
-from aeroviz.ui.outbox import mend_outbox
+from aeroviz.ui.mends import mend_libraries
 from aeroviz.ui.resolve import Library
 from aeroviz.ui.session import Session
 from aeroviz.ui.shell import Shell
 
 _PAGE = jinja2.Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-# A browser describes a new control in full with its first click, which is harmless.
-warnings.filterwarnings("ignore", "reference already known")
 
 
 @cache
@@ -37,7 +34,7 @@ def open_page(library: Library) -> Any:
     session = Session(library, urlencode(asked))
     document = pn.state.curdoc
     if document is not None:
-        mend_outbox()
+        mend_libraries()
         document.template = _PAGE
         document.template_variables.update(
             # Panel sets this only for the page, so a session that its websocket had to make anew
