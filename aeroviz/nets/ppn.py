@@ -1,6 +1,6 @@
 """The Pollution-Predicting Net: three spatiotemporal LSTM layers run as encoder and decoder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,8 @@ from aeroviz.nets.gates import remember, reveal
 
 # Tensor cores take channels in eights. Inputs are filled up to that with ones, which act as biases.
 _CHANNEL_BLOCK = 8
+# Inputs are joined for many steps at once, but all of a large grid's would take gigabytes.
+_CELLS_AT_ONCE = 2_100_000
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, bias: bool = False) -> nn.Conv2d:
@@ -95,32 +97,34 @@ class PPN(nn.Module):
         dtype = (
             torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else mean.dtype
         )
-        ones = mean.new_ones(samples, self.history + self.leads, *mean.shape, dtype=dtype)
+        steps = self.history + self.leads
+        at_once = min(steps, max(_CELLS_AT_ONCE // (samples * mean.numel()), 1))
+        ones = mean.new_ones(samples, at_once, *mean.shape, dtype=dtype)
 
-        def steps_of(fields: list[Tensor], width: int) -> Sequence[Tensor]:
+        def joined(maps: list[Tensor], names: Sequence[str], width: int, first: int) -> Tensor:
+            like = ones[:, : steps - first]
+            fields = maps + [self._driver(batch, name, first, at_once) for name in names]
+            fields = [field.to(dtype).expand_as(like) for field in fields]
+            fields += [like] * (width - len(fields))
+            return torch.stack([field.transpose(0, 1) for field in fields], -1)
+
+        def by_step(maps: list[Tensor], names: Sequence[str], width: int) -> Iterator[Tensor]:
             """(sample, y, x, channel) for each step."""
-            fields = [field.to(dtype).expand_as(ones) for field in fields]
-            fields += [ones] * (width - len(fields))
-            return torch.stack([field.transpose(0, 1) for field in fields], -1).unbind()
+            for first in range(0, steps, at_once):
+                yield from joined(maps, names, width, first).unbind()
 
-        local = steps_of([mean, *self._drivers(batch, self.local)], self.local_width - 1)
-        transport = []
-        if self.transport:
-            transport = [steps_of(self._drivers(batch, self.transport), self.transport_width)]
+        local = by_step([mean], self.local, self.local_width - 1)
+        transport = [by_step([], self.transport, self.transport_width)] if self.transport else []
 
         shared = ones.new_zeros(samples, *mean.shape, self.channels)
         hidden, own = [shared] * 3, [shared] * 3
         field = mean.expand(samples, *mean.shape)
         forecast = []
-        for step in range(self.history + self.leads):
+        for step in range(steps):
             if observed is not None and step < self.history:
                 field = observed[:, step]
-            here = torch.cat([field.to(dtype)[..., None], local[step]], -1)
-            entering: tuple[list[Tensor], ...] = (
-                [here],
-                [drivers[step] for drivers in transport],
-                [],
-            )
+            here = torch.cat([field.to(dtype)[..., None], next(local)], -1)
+            entering: tuple[list[Tensor], ...] = ([here], [*map(next, transport)], [])
             for layer, cell in enumerate(self.cells):
                 inputs = [*hidden[max(layer - 1, 0) : layer], *entering[layer]]
                 hidden[layer], own[layer], shared = cell(inputs, hidden[layer], own[layer], shared)
@@ -129,8 +133,10 @@ class PPN(nn.Module):
                 forecast.append(field)
         return unscaled(torch.stack(forecast[-self.leads :], 1), by)
 
-    def _drivers(self, batch: Batch, names: Sequence[str]) -> list[Tensor]:
-        return [scaled(batch[name], self.scaling[name]) for name in names]
+    def _driver(self, batch: Batch, name: str, first: int, steps: int) -> Tensor:
+        frames = batch[name]
+        static = frames.shape[1] == 1
+        return scaled(frames if static else frames[:, first : first + steps], self.scaling[name])
 
 
 def _whole_blocks(channels: int) -> int:

@@ -5,6 +5,7 @@ from skimage.metrics import structural_similarity
 
 from aeroviz.core.grid import Grid
 from aeroviz.forecasting.architectures.regional import station_weights
+from aeroviz.nets import ppn
 from aeroviz.nets.losses import SquaredError, StructuralLoss, ssim
 from tests.support.models import as_batch, design_of, random_inputs, random_network
 
@@ -79,6 +80,14 @@ def test_ppn_takes_local_inputs_in_its_first_layer_and_transport_in_its_second()
 
 def test_a_ppn_lead_sees_the_weather_up_to_its_own_time_only():
     assert gradients("ppn")["t2m"].flatten(2).any(2).tolist() == [[True, True, True, False]]
+
+
+def test_ppn_forecasts_the_same_when_its_inputs_are_joined_a_few_steps_at_a_time(monkeypatch):
+    design = design_of("ppn", leads=(3, 6, 9), channels=4, history=2)
+    network, batch = random_network(design), as_batch(*random_inputs(design, 1))
+    expected = network(batch)
+    monkeypatch.setattr(ppn, "_CELLS_AT_ONCE", 2 * 12**2)
+    assert torch.equal(network(batch), expected)
 
 
 def test_ppn_no_po_never_reads_the_observations():
