@@ -183,3 +183,23 @@ def test_a_view_that_was_put_away_fits_a_window_resized_meanwhile(visit):
     drawn, boxes = np.transpose(after)
     assert min(boxes) > max(box for _, box in before) + 50
     np.testing.assert_allclose(drawn, boxes, atol=3)
+
+
+def test_the_play_button_runs_the_leads_until_it_is_pressed_again(visit):
+    visit.open(lead=3).page.get_by_role("button", name="Play", exact=True).click()
+    visit.page.wait_for_function("new URLSearchParams(location.search).get('lead') >= 9")
+    visit.page.get_by_role("button", name="Pause", exact=True).click()
+    stopped = visit.settle().state["lead"]
+    assert visit.settle().settle().state["lead"] == stopped
+    assert pytest.approx(20 + int(stopped), abs=0.01) in visit.models("map", FIELD_MEAN)
+
+
+def test_other_dates_can_be_typed_and_a_typo_is_explained(visit):
+    visit.open()
+    for dates, shown in (("5 Jan", "Dates are written as"), ("2022-01-04..2022-01-06", "Jan 2022")):
+        entry = visit.choose("Period", "Other dates…").page.get_by_label("Local dates")
+        entry.fill(dates)
+        entry.press("Enter")
+        expect(visit.settle().text(shown)).to_be_visible()
+    assert visit.state["period"] == "2022-01-04..2022-01-06"
+    assert "2022-01-03" < visit.state["start"] < "2022-01-07"
