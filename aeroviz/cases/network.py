@@ -120,8 +120,9 @@ class StationTruth(Truth):
         self.feeds = {name: StationFeed(self, name, recipe.step) for name in record.values}
 
     def _rows(self, variable: str, rows: np.ndarray) -> np.ndarray:
-        values = self.record.values[variable][rows]
-        return np.where((rows >= 0)[..., None], values, np.float32("nan"))
+        values = self.record.values[variable][rows.ravel()]
+        values[rows.ravel() < 0] = np.nan
+        return values.reshape(*rows.shape, len(self.sites))
 
     def ends(self, variable: str) -> np.ndarray:
         return self.record.ends
@@ -135,7 +136,8 @@ class StationTruth(Truth):
         return self.interpolator(self.grid)(values)
 
     def known(self, variable: str, times: np.ndarray, as_of: AsOf) -> np.ndarray:
-        times = arrived(times, as_of, self.delay)
+        asked = arrived(times, as_of, self.delay)
+        times, positions = np.unique(asked, return_inverse=True)
         if self.daily:
             values = self._rows(variable, latest(self.record.ends, times, _LONGEST_DAY))
         else:
@@ -144,7 +146,7 @@ class StationTruth(Truth):
                 rows = latest(self.record.ends, times - back, _UNDER_AN_HOUR)
                 values = np.where(np.isnan(values), self._rows(variable, rows), values)
         values[..., self.held_out] = np.nan
-        return values
+        return values[positions.reshape(asked.shape)]
 
     def extent(self) -> tuple[np.datetime64, np.datetime64]:
         tables = [table for name, table in self.record.values.items() if name in SPECIES]

@@ -1,6 +1,6 @@
 """Forecasts beside observations for one chunk of starts, on the common sample."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -110,15 +110,28 @@ class CityMean:
     """The mean over exactly the stations of each city that are in the sample at that time."""
 
     def __init__(self, present: np.ndarray, cities: np.ndarray) -> None:
-        city, self.sites = np.nonzero(cities.T)
-        self.firsts = np.flatnonzero(np.diff(city, prepend=-1))
-        self.present = np.take(present, self.sites, axis=-1)
-        count = self._by_city(self.present)
-        self.count = np.where(count > 0, count, np.nan)
+        # Each city's first station is added at once, then each one's second, and so on. With the
+        # largest cities in front, those that have yet another are always a slice.
+        sizes = np.count_nonzero(cities, axis=0)
+        order = np.argsort(-sizes, kind="stable")
+        city, sites = np.nonzero(cities.T[order])
+        turn = np.arange(len(city)) - np.searchsorted(city, city)
+        self._turns = [sites[turn == each] for each in range(sizes.max(initial=0))]
+        self._present = [np.take(present, own, axis=-1) for own in self._turns]
+        self._shape, self._back = (*present.shape[:-1], len(order)), np.argsort(order)
+        self._count = self._add_up(self._present, np.int32)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        values = np.where(self.present, np.take(values, self.sites, axis=-1), 0)
-        return (self._by_city(values) / self.count).astype(np.float32)
+        values = np.ascontiguousarray(values)
+        turns = zip(self._turns, self._present, strict=True)
+        total = self._add_up(
+            (np.where(known, np.take(values, own, axis=-1), 0) for own, known in turns), np.float64
+        )
+        with np.errstate(invalid="ignore"):
+            return np.take((total / self._count).astype(np.float32), self._back, axis=-1)
 
-    def _by_city(self, values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, self.firsts, axis=-1, dtype=np.float64)
+    def _add_up(self, turns: Iterable[np.ndarray], dtype: type[np.number]) -> np.ndarray:
+        total = np.zeros(self._shape, dtype=dtype)
+        for values in turns:
+            total[..., : values.shape[-1]] += values
+        return total

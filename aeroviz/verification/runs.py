@@ -73,7 +73,7 @@ def city_runs(
     size = starts_at_once(forecaster)
     batches = [new[at : at + size] for at in range(0, len(new), size)]
     for batch in track(batches, f"Runs of {forecaster.card.name}") if batches[1:] else batches:
-        runs[batch] = made = _every_city(forecaster, starts[batch], names.tolist())
+        runs[batch] = made = _every_city(forecaster, starts[batch])
         if len(kept) * made[0].size < _MOST_VALUES_KEPT:
             kept.update(zip(starts[batch], made, strict=True))
     return runs[..., names.searchsorted(cities)]
@@ -85,15 +85,19 @@ def starts_at_once(forecaster: Forecaster) -> int:
     return 1 if card.kind == "checkpoint" else fitting_starts(forecaster.case, [card], "sites")
 
 
-def _every_city(forecaster: Forecaster, starts: pd.DatetimeIndex, cities: list[str]) -> np.ndarray:
+def _every_city(forecaster: Forecaster, starts: pd.DatetimeIndex) -> np.ndarray:
     case, card = forecaster.case, forecaster.card
     observed = case.observed(card.species, valid_times(starts, case.leads))
     forecast = np.full_like(observed, np.nan)
     if (runs := forecaster.has_run(starts)).any():
         own = np.ix_(runs, np.isin(case.leads, card.leads))
         forecast[own] = forecaster.at_sites(starts[runs])
-    paired = city_means(case, forecast + 0 * observed, cities)
-    return np.where(np.isnan(paired), city_means(case, forecast, cities), paired)
+    members = city_members(case)[1]
+    means = CityMean(np.isfinite(forecast) & np.isfinite(observed), members)(forecast)
+    silent = np.flatnonzero(np.isnan(means).any(axis=(0, 1)))
+    unpaired = CityMean(np.isfinite(forecast), members[:, silent])(forecast)
+    means[..., silent] = np.where(np.isnan(means[..., silent]), unpaired, means[..., silent])
+    return means
 
 
 def successive_runs(

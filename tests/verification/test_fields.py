@@ -8,7 +8,8 @@ from scipy.ndimage import minimum_filter
 
 from aeroviz.cases.case import open_case
 from aeroviz.verification import diagrams, papers
-from aeroviz.verification.fields import Windows, fraction_sums, fractions_skill, ssim
+from aeroviz.verification.fields import Windows, field_scores, fraction_sums, fractions_skill, ssim
+from aeroviz.verification.kept import Kept
 from aeroviz.verification.sample import sample
 from aeroviz.verification.score_table import score_table
 from aeroviz.verification.selection import Selection
@@ -101,6 +102,21 @@ def test_the_nowcast_table_names_its_averaging(analysis):
     assert row(table, "persistence", starts="12 UTC", averaging="per field")["ssim"] < 0.2
     months = papers.monthly_fields(comparison)
     assert row(months, "m", month="2024-02")["nrmse"] == pytest.approx(6 / 70, rel=0.03)
+
+
+def test_each_field_has_its_own_ssim_and_one_pass_gives_the_sample_too(analysis):
+    model = noisy(analysis, "m", gaps=0.002, grid=analysis.grid)
+    comparison = compare(analysis, model, starts_a_chunk=5)
+    comparison.source.kept = Kept(0)
+    table = field_scores(comparison)
+    assert sample(comparison).pairs == table["n"].sum() / 2
+    assert model.calls == len(comparison.source.chunks("grid"))
+    windows = Windows(analysis.grid.cell_area, 7)
+    for field in table[table["model"] == "m"].iloc[::7].itertuples():
+        forecast = model.predict(pd.DatetimeIndex([field.start]))[0, field.lead // 6 - 1]
+        observed = analysis.observed_grid("pm25", [field.start + pd.Timedelta(hours=field.lead)])
+        expected = ssim(forecast.reshape(1, -1), observed.reshape(1, -1), windows)
+        assert field.ssim == pytest.approx(expected[0], abs=1e-6)
 
 
 def test_a_gridded_truth_has_days_cities_and_fss(analysis):
