@@ -196,6 +196,9 @@ class Comparison:
             results.pop(oldest, None)
         return result
 
+    def remembers(self, key: Hashable) -> bool:
+        return any((key, self._limit) in results for results in self._results.values())
+
     def starts_done(self) -> np.ndarray:
         return np.arange(len(self.source.starts)) < self._limit
 

@@ -8,7 +8,6 @@ import pandas as pd
 from aeroviz.core.errors import AeroVizError
 from aeroviz.verification.comparison import By, Comparison, NoPairs
 from aeroviz.verification.pairs import Pairs
-from aeroviz.verification.sample import counter, remembered_counts
 from aeroviz.verification.score_table import check_threshold, scoring, tidy
 from aeroviz.verification.scores import ratio
 from aeroviz.verification.selection import ALL, Selection
@@ -108,9 +107,7 @@ def field_scores(comparison: Comparison, selection: Selection = ALL) -> pd.DataF
             for model, codes, f, o in _batches(pairs, groups)
         ]
 
-    reducers = (*errors.reducers, similarity, counter(query.table))
-    *totals, batches, counts = comparison.add_up(query, *reducers)
-    remembered_counts(comparison, query.table, lambda: counts)  # which spares `sample` its pass
+    *totals, batches = comparison.add_up(query, *errors.reducers, similarity)
     table, found = errors.finish(totals), np.hstack(batches)
     models, codes, values, areas = found[:, found[-1] > 0]
     order = np.lexsort((codes, models))  # the table's

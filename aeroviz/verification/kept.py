@@ -21,6 +21,7 @@ class Kept:
 
     def __init__(self, room: int) -> None:
         self._room, self._size, self._used = room, 0, 0.0
+        self.overflowed = False
         self._arrays: dict[Hashable, np.ndarray] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         self._thread = threading.local()
@@ -50,6 +51,7 @@ class Kept:
     def _admit(self, key: Hashable, values: np.ndarray, spare: int) -> None:
         with _accounting:
             if self._size + values.nbytes + spare > self._room:
+                self.overflowed = True
                 return
             self._arrays[key] = values
             self._size += values.nbytes

@@ -1,14 +1,14 @@
 """How many pairs a table rests on, and how many were dropped for which reason."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 import numpy as np
 
 from aeroviz.core.words import counted
 from aeroviz.verification.comparison import By, Comparison
-from aeroviz.verification.pairs import Pairs
+from aeroviz.verification.pairs import Pairs, Query
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.tables import Table, lead_span
 
@@ -52,17 +52,25 @@ class Sample:
 
 def sample(comparison: Comparison, selection: Selection = ALL, by: By = ()) -> Sample:
     query = comparison.query(selection, by)
-    table = query.table
-    counts = remembered_counts(
-        comparison, table, lambda: comparison.add_up(query, counter(table))[0]
+    key, table = _key(query), query.table
+    counts = comparison.remembered(
+        key, lambda: comparison.add_up(query, counter(table))[0], small=True
     )
     return sample_from(comparison, table, counts)
 
 
-def remembered_counts(
-    comparison: Comparison, table: Table, count: Callable[[], Counter[str]]
-) -> Counter[str]:
-    return comparison.remembered(("sample", table), count, small=True)
+def is_worth_counting(comparison: Comparison, query: Query) -> bool:
+    """Whether to count this query's pairs in passing, since `sample` would make them all again."""
+    plain = query.cities is None and query.narrow is None
+    return plain and comparison.source.kept.overflowed and not comparison.remembers(_key(query))
+
+
+def remember_counts(comparison: Comparison, query: Query, counts: Counter[str]) -> None:
+    comparison.remembered(_key(query), lambda: counts, small=True)
+
+
+def _key(query: Query) -> Hashable:
+    return "sample", query.table
 
 
 def counter(table: Table) -> Callable[[Pairs], Counter[str]]:

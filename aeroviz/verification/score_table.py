@@ -14,7 +14,7 @@ from aeroviz.verification.comparison import NOT_YET, By, Comparison, NoPairs, Re
 from aeroviz.verification.days import local_clock
 from aeroviz.verification.intervals import TOO_SHORT, ratio_interval
 from aeroviz.verification.pairs import Query
-from aeroviz.verification.sample import counter, sample_from
+from aeroviz.verification.sample import counter, is_worth_counting, remember_counts, sample_from
 from aeroviz.verification.scores import DEFAULT, SCORES, Means, terms_for
 from aeroviz.verification.selection import ALL, Selection
 from aeroviz.verification.slices import Split, as_names, check_slices, split
@@ -94,10 +94,14 @@ def scoring(
     if intervals and by_day is None:
         notes.append("There are too many slices for intervals.")
 
+    in_passing = is_worth_counting(comparison, query)
+
     def finish(added: list[Any]) -> pd.DataFrame:
         if not added:
             raise NoPairs(NOT_YET)
         totals, counts, *daily = added
+        if in_passing:
+            remember_counts(comparison, query, counts)
         sums = dict(zip(tally.terms, totals.whole(), strict=True))
         if "potential" in terms:  # It is measured from the observed mean, so takes a second pass.
             second = replace(tally, terms=("potential",), centres=np.nan_to_num(Means(sums)["o"]))
@@ -120,7 +124,7 @@ def scoring(
             table.attrs["sample"] = sample_from(comparison, query.table, counts)
         return table
 
-    counting = counter(query.table) if counted else _nothing
+    counting = counter(query.table) if counted or in_passing else _nothing
     return Scoring(comparison, query, [tally, counting, *([by_day] if by_day else [])], finish)
 
 

@@ -108,9 +108,10 @@ def test_each_field_has_its_own_ssim_and_one_pass_gives_the_sample_too(analysis)
     model = noisy(analysis, "m", gaps=0.002, grid=analysis.grid)
     comparison = compare(analysis, model, starts_a_chunk=5)
     comparison.source.kept = Kept(0)
+    list(comparison.fill())
     table = field_scores(comparison)
     assert sample(comparison).pairs == table["n"].sum() / 2
-    assert model.calls == len(comparison.source.chunks("grid"))
+    assert model.calls == 2 * len(comparison.source.chunks("grid"))
     windows = Windows(analysis.grid.cell_area, 7)
     for field in table[table["model"] == "m"].iloc[::7].itertuples():
         forecast = model.predict(pd.DatetimeIndex([field.start]))[0, field.lead // 6 - 1]

@@ -36,6 +36,17 @@ def test_a_scorecard_takes_one_pass_and_agrees_with_its_tables(tmp_path):
         np.testing.assert_allclose(cells[cells["slice"] == name]["rmse"], table["rmse"])
 
 
+def test_pairs_that_do_not_fit_are_counted_while_they_are_scored(tmp_path):
+    comparison, asked = streamed(tmp_path)
+    list(comparison.fill())
+    low = Selection(pollution_class="≤35")
+    score_table(comparison, low, "city")  # whose pairs are not the stations'
+    table = score_table(comparison, low)
+    asked.clear()
+    assert sample(comparison, low).pairs == table["n"][0]
+    assert not asked
+
+
 def test_asking_again_takes_no_pass_and_a_changed_table_is_not_remembered(tmp_path):
     comparison, asked = streamed(tmp_path)
     list(comparison.fill())
