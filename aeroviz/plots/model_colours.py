@@ -5,9 +5,10 @@ from itertools import cycle
 
 from aeroviz.forecasting.catalog import Catalog
 from aeroviz.forecasting.forecaster import Forecaster
+from aeroviz.forecasting.reference import CorrectedForecaster
 from aeroviz.forecasting.trained import TrainedForecaster
 
-# The models that a case opens with are each the first of a kind. Their colours are close to
+# The models most often shown together are each the first of a kind. Their colours are close to
 # Okabe and Ito's, which colour-blind eyes tell apart, and no other model takes them.
 _OF_KINDS = {
     "drift": "#1f83c6",
@@ -15,9 +16,10 @@ _OF_KINDS = {
     "unet": "#cc79a7",
     "reference": "#e06a10",
     "external": "#e6ab02",
+    "corrected": "#8e44ad",
 }
 _OF_BASELINES = {"persistence": "#8a94a0", "yesterday": "#b08f5e", "mean-14d": "#9a86c4"}
-_SPARE = ("#aa4499", "#999933", "#cc3344", "#7cc242", "#a6611a", "#5b5bd6", "#ee77dd", "#44ccdd")
+_SPARE = ("#999933", "#cc3344", "#7cc242", "#a6611a", "#5b5bd6", "#ee77dd", "#44ccdd", "#aa4499")
 
 
 def colours_by_kind(kinds: Mapping[str, str]) -> dict[str, str]:
@@ -52,6 +54,8 @@ def _ships_with_its_case(model: TrainedForecaster) -> bool:
 
 
 def _kind(forecaster: Forecaster) -> str:
+    if isinstance(forecaster, CorrectedForecaster):
+        return "corrected"
     if not isinstance(forecaster, TrainedForecaster):
         return forecaster.card.kind
     could_be_default = forecaster.card.simulated == forecaster.case.simulated

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from aeroviz.core.words import listed
 from aeroviz.verification.cities import city_names
 from aeroviz.verification.comparison import Comparison, NoPairs
 from aeroviz.verification.intervals import LEAST_DAYS
@@ -95,9 +96,9 @@ def sentence(comparison: Comparison, overall: pd.DataFrame, selection: Selection
     rivals = table[table["model"] != baseline]
     if rivals.empty:
         return f"Only {baseline} is scored, so there is nothing to compare."
-    text = "; ".join(
-        _clause(comparison, row, baseline, within_class) for _, row in rivals.iterrows()
-    )
+    text = "; ".join(_clause(row, baseline) for _, row in rivals.iterrows())
+    if not within_class:
+        text += _barred(comparison, rivals[rivals["verdict"] == "not judged"], baseline)
     if rivals["gain_low"].isna().all():
         text += f"; with starts on fewer than {LEAST_DAYS} days, chance cannot be ruled out"
     if within_class:
@@ -108,7 +109,7 @@ def sentence(comparison: Comparison, overall: pd.DataFrame, selection: Selection
     return f"{opening} {text}."
 
 
-def _clause(comparison: Comparison, row: pd.Series, baseline: str, within_class: bool) -> str:
+def _clause(row: pd.Series, baseline: str) -> str:
     model, gain = row["model"], row["gain"]
     if np.isnan(gain):
         return f"{model} has errors where {baseline} has none"
@@ -119,12 +120,24 @@ def _clause(comparison: Comparison, row: pd.Series, baseline: str, within_class:
     if row["verdict"] != "not judged":
         verb = {"better": "beats", "worse": "is worse than", "unclear": "cannot be told apart from"}
         return f"{model} {verb[row['verdict']]} {baseline} ({size}{interval})"
-    plain = f"{model} has an {size} than {baseline}" + (f" ({interval[2:]})" if interval else "")
-    ahead, behind = (model, baseline) if sign > 0 else (baseline, model)
-    hindcast = comparison.cards[ahead].hindcast
-    if within_class or hindcast is False or comparison.cards[behind].hindcast is not False:
-        return plain
-    return f"{plain}, but {ahead} {'is' if hindcast else 'may be'} a hindcast and so no winner"
+    return f"{model} has an {size} than {baseline}" + (f" ({interval[2:]})" if interval else "")
+
+
+def _barred(comparison: Comparison, unjudged: pd.DataFrame, baseline: str) -> str:
+    """Clauses on the hindcasts that are ahead of a true forecast."""
+    hindcast = {name: card.hindcast for name, card in comparison.cards.items()}
+    gains = unjudged.set_index("model")["gain"].dropna()
+    pairs = [(name, baseline) if gain >= 0 else (baseline, name) for name, gain in gains.items()]
+    text = ""
+    for known, one, many in ((True, "is", "are"), (None, "may be", "may be")):
+        ahead = {
+            a: None for a, behind in pairs if (hindcast[a], hindcast[behind]) == (known, False)
+        }
+        if len(ahead) == 1:
+            text += f"; {listed(ahead)} {one} a hindcast and so no winner"
+        elif ahead:
+            text += f"; {listed(ahead)} {many} hindcasts and so no winners"
+    return text
 
 
 def cases_behind(

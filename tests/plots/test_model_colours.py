@@ -30,6 +30,7 @@ def test_the_models_that_a_case_opens_with_are_far_apart_in_colour():
         "drift-here": "drift",
         "ppn-here": "ppn",
         "cams": "reference",
+        "cams-corrected": "corrected",
         "mine": "external",
         "persistence": "baseline",
     }

@@ -84,6 +84,14 @@ def test_the_scorecard_judges_all_but_observed_classes(case):
         assert words in card.sentence
 
 
+def test_the_sentence_names_the_hindcasts_together(case):
+    kinds = {"a": True, "b": True, "c": None, "true": False}
+    models = [noisy(case, name, 1, hindcast=hindcast) for name, hindcast in kinds.items()]
+    assert scorecard(compare(case, *models)).sentence.endswith(
+        "; a and b are hindcasts and so no winners; c may be a hindcast and so no winner."
+    )
+
+
 @pytest.mark.parametrize("hindcast", [True, None])
 def test_a_hindcast_never_wins_over_a_true_forecast(case, hindcast):
     comparison = compare(case, noisy(case, "hind", 1, hindcast=hindcast), noisy(case, "true"))
