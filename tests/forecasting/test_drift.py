@@ -1,5 +1,8 @@
 """Drift on small cases: what it may see, what it survives, and what it learns."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,6 +137,15 @@ def test_runs_that_each_start_from_clean_air_are_not_taken_for_upgrades(guided, 
     )
     model = TrainedForecaster(guided, aeroviz.open_case("small", tmp_path))
     np.testing.assert_allclose(model.read_inputs(STARTS)["guidance"].dense(), 1, rtol=1e-5)
+
+
+def test_the_runs_that_it_remembers_keep_no_outdated_case_in_memory(case, guided):
+    outdated = type(case)(case.recipe_path)
+    guidance = TrainedForecaster(guided, case).streams["guidance"]
+    assert np.isfinite(guidance.read(outdated, STARTS, START)).any()
+    outdated = weakref.ref(outdated)
+    gc.collect()
+    assert outdated() is None
 
 
 def test_there_is_no_forecast_without_a_recent_run(guided, tmp_path):

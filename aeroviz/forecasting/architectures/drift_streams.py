@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from weakref import ref
 
 import numpy as np
 import pandas as pd
@@ -175,7 +176,7 @@ class Guidance(Stream):
         each = np.full((stop - first, len(valid), len(self.places)), np.nan, dtype=np.float32)
         for values, run in zip(each, runs[first:stop], strict=True):
             first_time = run + (start - run) % step
-            own = _run_at_places(self, case, run, first_time)
+            own = _run_at_places(self, ref(case), run, first_time)
             rows = (first_time - valid[0]) // step + np.arange(len(own))
             inside = (rows >= 0) & (rows < len(valid))
             values[rows[inside]] = own[inside]
@@ -227,9 +228,11 @@ def _at_the_newest_level(runs: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=512)
 def _run_at_places(
-    stream: Guidance, case: "Case", run: pd.Timestamp, first: pd.Timestamp
+    stream: Guidance, weak_case: "ref[Case]", run: pd.Timestamp, first: pd.Timestamp
 ) -> np.ndarray:
-    """Each run serves the starts of two weeks, and is read once."""
+    """Each run serves the starts of two weeks, and is read once. No case is kept alive for it."""
+    case = weak_case()
+    assert case is not None
     reach = case.references[stream.reference].delay + _LONGEST_WAIT + stream.hours[-1] * HOUR
     valid = pd.date_range(first, run + reach, freq=stream.step * HOUR, unit="ns")
     return stream._at_places(case, run, valid.to_numpy())
