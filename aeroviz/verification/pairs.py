@@ -46,7 +46,7 @@ class Pairs:
             key = id(values) if by == "observed" else len(made)
             if key not in made:
                 deciding = values if by == "observed" else self.forecasts[model]
-                made[key] = np.where(in_class(deciding, name), values, np.nan)
+                made[key] = only(values, in_class(deciding, name))
             observed[model] = made[key]
         return replace(self, observed=observed)
 
@@ -91,6 +91,13 @@ class Query:
             pairs = self.narrow(pairs)
         chosen = table.selection.pollution_class
         return pairs.in_class(chosen, table.selection.class_by) if chosen else pairs
+
+
+def only(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """NaN where not `kept`. On a scattered mask, 0 / 0 is several times quicker than np.where."""
+    with np.errstate(invalid="ignore"):
+        ones = np.divide(kept, kept, dtype=values.dtype)
+    return np.multiply(ones, values, out=ones)
 
 
 def _match(observed: np.ndarray, forecasts: dict[str, np.ndarray], table: Table) -> np.ndarray:

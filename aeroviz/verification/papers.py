@@ -9,7 +9,7 @@ from aeroviz.verification import days
 from aeroviz.verification.cities import city_names, transport_model
 from aeroviz.verification.comparison import Comparison, NoPairs
 from aeroviz.verification.fields import field_scores
-from aeroviz.verification.pairs import CityMean, Pairs
+from aeroviz.verification.pairs import CityMean, Pairs, only
 from aeroviz.verification.score_table import (
     NO_PAIRS,
     by_model,
@@ -110,7 +110,7 @@ def clean_against_polluted(
 
         def narrow(pairs: Pairs, wanted: np.ndarray = wanted) -> Pairs:
             kept = wanted[row_dates[pairs.chunk]]
-            left = {name: np.where(kept, seen, np.nan) for name, seen in pairs.observed.items()}
+            left = {name: only(seen, kept) for name, seen in pairs.observed.items()}
             return replace(pairs, observed=left)
 
         try:
