@@ -17,13 +17,13 @@ from aeroviz.plots.flipbook import Flipbook
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import is_best, score_cells, score_title, units_note
 from aeroviz.plots.series import OBSERVED, banded, series_element
+from aeroviz.plots.strokes import model_bars, models_figure
 from aeroviz.verification import cities
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.scores import SCORES
 from aeroviz.verification.tables import lead_span
 
 TABLE_SCORES = ("rmse", "bias", "r2")
-_BAR_SPAN = 0.8
 _MOST_VALUES_IN_A_FLIPBOOK = 1_000_000
 
 
@@ -105,13 +105,12 @@ def city_table_figure(
 
     cells = wide(table, score_cells(table, scores), "–")
     cells.index = pd.Index(cells.index.map(city_titles(scene.case)), name="City")
-    return Figure(
+    return models_figure(
+        scene,
+        table.assign(city_en=table["city"].map(cities.city_labels(scene.case))),
         title="Scores of each city's mean",
-        data=table.assign(city_en=table["city"].map(cities.city_labels(scene.case))),
         cells=cells,
         strong=wide(table, marked[list(scores)], False),
-        labels=scene.labels_with(models),
-        key=scene.key(models),
         caption=f"{units_note(scores)} Bold: the best in its row, unless that is a hindcast.",
     )
 
@@ -121,22 +120,11 @@ def city_bars_element(
 ) -> hv.Overlay:
     """A group of bars for each city, at x = 0, 1, 2… in the table's order."""
     order = pd.Index(table["city"].unique())
-    models = table["model"].unique()
-    width, bars = _BAR_SPAN / len(models), []
-    tooltip = [("City", "@city"), ("Model", "@model"), (score_title(score), "@value{0.00}")]
-    for place, name in enumerate(models):
-        rows = table[(table["model"] == name) & table[score].notna()]
-        left = order.get_indexer(rows["city"]) - _BAR_SPAN / 2 + place * width
-        values = rows[score].to_numpy()
-        corners = (left, np.minimum(values, 0), left + 0.9 * width, np.maximum(values, 0))
-        facts = (values, rows["city"].map(names).to_numpy(object), rows["model"].to_numpy(object))
-        boxes = hv.Rectangles(
-            (*corners, *facts), vdims=["value", "city", "model"], label=theme.no_mathematics(name)
-        )
-        bars.append(theme.style(boxes, color=colours[name], line_width=0, hover=tooltip))
+    rows = table.assign(x=order.get_indexer(table["city"]), city=table["city"].map(names))
+    tooltip = [("City", "@city"), (score_title(score), f"@{score}{{0.00}}")]
     ticks = [(place, theme.no_mathematics(names[city])) for place, city in enumerate(order)]
     return theme.chart(
-        bars,
+        model_bars(rows, "x", score, colours, tooltip),
         xlabel="",
         ylabel=score_title(score),
         xticks=ticks[:: len(ticks) // 45 + 1],
@@ -155,14 +143,12 @@ def city_bars_figure(scene: Scene, table: pd.DataFrame, score: str = "rmse") -> 
         title = f"Gain in RMSE over {baseline}"
         others = table[table["model"] != baseline]
         table = others if len(others) else table
-    models = table["model"].unique()
-    return Figure(
+    return models_figure(
+        scene,
+        table[["model", "city", "n", score, "hindcast", "simulated"]],
         title=title,
         draw=partial(
             city_bars_element, table, score, scene.colours, cities.city_labels(scene.case)
         ),
         look=object(),  # The same figure shown again is left as it is.
-        data=table[["model", "city", "n", score, "hindcast", "simulated"]],
-        labels=scene.labels_with(models),
-        key=scene.key(models),
     )

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import partial
 
 import holoviews as hv
-import numpy as np
 import pandas as pd
 
 from aeroviz.core.variables import CONCENTRATION_UNIT
@@ -15,7 +14,7 @@ from aeroviz.plots.markup import number
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import score_cells, side_by_side
 from aeroviz.plots.skill import skill_element
-from aeroviz.plots.strokes import guide, model_dots, model_lines, models_figure
+from aeroviz.plots.strokes import guide, model_bars, model_dots, model_lines, models_figure
 from aeroviz.verification import papers
 from aeroviz.verification.cities import city_table
 from aeroviz.verification.comparison import Comparison
@@ -117,19 +116,10 @@ def gain_reference(scene: Scene) -> str:
 
 def days_element(table: pd.DataFrame, colours: Mapping[str, str], top: float) -> hv.Overlay:
     """A group of bars for each lead day."""
-    models, bars = table["model"].unique(), []
-    width = 0.8 / len(models)
-    tooltip = [("Model", "@model"), ("RMSE", "@rmse{0.0}"), ("Gain", "@gain{+0.0}%")]
-    for place, name in enumerate(models):
-        rows = table[table["model"] == name]
-        left = rows["day"].to_numpy() - 0.4 + place * width
-        corners = (left, np.zeros(len(rows)), left + 0.9 * width, rows["rmse"])
-        facts = (rows["rmse"], rows["gain"], rows["model"].to_numpy(object))
-        boxes = hv.Rectangles((*corners, *facts), vdims=["rmse", "gain", "model"])
-        bars.append(theme.style(boxes, color=colours[name], line_width=0, hover=tooltip))
+    tooltip = [("RMSE", "@rmse{0.0}"), ("Gain", "@gain{+0.0}%")]
     days = sorted(table["day"].unique().tolist())
     return theme.chart(
-        bars,
+        model_bars(table, "day", "rmse", colours, tooltip),
         xlabel="",
         ylabel=f"RMSE ({CONCENTRATION_UNIT})",
         xticks=[(day, f"Day {day}") for day in days],

@@ -14,6 +14,7 @@ from aeroviz.plots.choices import baseline_of, threshold_of
 from aeroviz.plots.figure import Figure
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import is_best, score_cells, score_title, units_note
+from aeroviz.plots.strokes import models_figure
 from aeroviz.verification.comparison import Comparison, NoPairs
 from aeroviz.verification.sample import sample
 from aeroviz.verification.score_table import score_table
@@ -100,7 +101,6 @@ def skill_figures(
         baseline=baseline_of(scene), threshold=threshold, intervals=True,
     )  # fmt: skip
     baseline = table["baseline"].iloc[0]
-    models = table["model"].unique()
     marks = "Bands" if table["lead"].nunique() > 1 else "Whiskers"
     figures = []
     for score in scores:
@@ -109,12 +109,11 @@ def skill_figures(
         over = f" over {baseline}" * (score == "gain")
         above = f" above {threshold:g} {CONCENTRATION_UNIT}," * SCORES[score].needs_threshold
         figures.append(
-            Figure(
+            models_figure(
+                scene,
+                table[["model", "lead", "n", score, *bounds, "hindcast", "simulated"]],
                 title=f"{SCORES[score].label}{over}{above} by lead",
                 draw=partial(skill_element, table, score, scene.colours),
-                data=table[["model", "lead", "n", score, *bounds, "hindcast", "simulated"]],
-                labels=scene.labels_with(models),
-                key=scene.key(models),
                 caption=f"{marks}: 95% interval of the difference from {baseline}."
                 if banded
                 else "",
@@ -143,13 +142,12 @@ def pooled_figures(
         rows = table.set_index("model").rename_axis("Model")
         best = pd.DataFrame({score: is_best(rows, score) for score in scores})
         figures.append(
-            Figure(
+            models_figure(
+                scene,
+                table,
                 title=f"{part.focus}, on its own sample" if part.focus else "All leads together",
-                data=table,
                 cells=score_cells(rows, scores),
                 strong=best & (not in_observed_class(scene.selection)),
-                labels=scene.labels_with(rows.index),
-                key=scene.key(rows.index),
                 caption=f"{units_note(scores)} {sample(part, scene.selection).describe()}",
             )
         )

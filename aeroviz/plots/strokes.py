@@ -19,6 +19,7 @@ from aeroviz.plots.scene import Scene
 Tooltip = Sequence[tuple[str, str]]
 PAIRS = ("Pairs", "@n{0,0}")
 _FEW_POINTS = 13
+_BARS_SPAN = 0.8
 
 
 def models_figure(scene: Scene, data: pd.DataFrame, **parts: Any) -> Figure:
@@ -73,6 +74,24 @@ def model_dots(
                 hover=tooltip,
             )
         )
+    return layers
+
+
+def model_bars(
+    table: pd.DataFrame, x: str, y: str, colours: Mapping[str, str], tooltip: Tooltip
+) -> list[Any]:
+    """At each whole `x`, a bar for each model, side by side."""
+    layers, tooltip = [], [("Model", "@model"), *tooltip]
+    names = table["model"].unique()
+    width = _BARS_SPAN / len(names)
+    for place, name in enumerate(names):
+        rows = table[(table["model"] == name) & table[y].notna()]
+        (centre, values, *facts), _, vdims = columns_of(rows, x, y, tooltip)
+        left = centre - _BARS_SPAN / 2 + place * width
+        corners = (left, np.minimum(values, 0), left + 0.9 * width, np.maximum(values, 0))
+        label = theme.no_mathematics(name)
+        boxes = hv.Rectangles((*corners, values, *facts), vdims=vdims, label=label)
+        layers.append(theme.style(boxes, color=colours[name], line_width=0, hover=tooltip))
     return layers
 
 
