@@ -17,13 +17,14 @@ from aeroviz.plots.flipbook import Flipbook
 from aeroviz.plots.scene import Scene
 from aeroviz.plots.scores import is_best, score_cells, score_title, units_note
 from aeroviz.plots.series import OBSERVED, banded, series_element
-from aeroviz.plots.strokes import model_bars, models_figure
+from aeroviz.plots.strokes import model_bars, model_dots, models_figure
 from aeroviz.verification import cities
 from aeroviz.verification.comparison import Comparison
 from aeroviz.verification.scores import SCORES
 from aeroviz.verification.tables import lead_span
 
 TABLE_SCORES = ("rmse", "bias", "r2")
+_MOST_BARS = 240  # More would be thinner than their gaps.
 _MOST_VALUES_IN_A_FLIPBOOK = 1_000_000
 
 
@@ -118,13 +119,17 @@ def city_table_figure(
 def city_bars_element(
     table: pd.DataFrame, score: str, colours: Mapping[str, str], names: Mapping[str, str]
 ) -> hv.Overlay:
-    """A group of bars for each city, at x = 0, 1, 2… in the table's order."""
+    """A group of bars, or of dots, for each city, at x = 0, 1, 2… in the table's order."""
     order = pd.Index(table["city"].unique())
     rows = table.assign(x=order.get_indexer(table["city"]), city=table["city"].map(names))
     tooltip = [("City", "@city"), (score_title(score), f"@{score}{{0.00}}")]
+    if len(rows) <= _MOST_BARS:
+        marks = model_bars(rows, "x", score, colours, tooltip)
+    else:
+        marks = model_dots(rows.assign(y=rows[score]), colours, tooltip, size=4)
     ticks = [(place, theme.no_mathematics(names[city])) for place, city in enumerate(order)]
     return theme.chart(
-        model_bars(rows, "x", score, colours, tooltip),
+        marks,
         xlabel="",
         ylabel=score_title(score),
         xticks=ticks[:: len(ticks) // 45 + 1],

@@ -1,5 +1,6 @@
 """One run: observed, each model and its error, at every lead."""
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -20,6 +21,7 @@ from aeroviz.plots.scene import Scene, seen_label
 from aeroviz.plots.sheet import MapPanel, MapSheet, cell_positions, map_height
 
 _MAP, _SITES = ("lead", "y", "x"), ("lead", "site")
+_MOST_MODELS_ACROSS = 5
 
 
 def run_fields(scene: Scene, pending: Collection[str] = ()) -> xr.Dataset:
@@ -78,12 +80,7 @@ def forecast_figure(scene: Scene, pending: Collection[str] = ()) -> Figure:
         remarks=_means(scene, truth, "no observations"),
     )
     pairs = [_model_panels(scene, run, name, scale, name in pending) for name in scene.models]
-    forecasts, errors = zip(*pairs, strict=True)
-    rows: list[list[MapPanel | None]] = [[observed, *forecasts], [None, *errors]]
-    count, aspect = len(pairs), scene.basemap.aspect
-    # An error below its forecast is easier to read, so one row must be much larger to be chosen.
-    if map_height(1, 1 + 2 * count, aspect) > 1.35 * map_height(2, 1 + count, aspect):
-        rows = [[observed, *forecasts, *errors]]
+    rows = _arranged(observed, pairs, scene.basemap.aspect)
     captions = scene.lead_captions
     notes = ["Dots: what stations observed, and the errors there."] if stations else []
     notes += ["Arrows: 10 m wind."] if "u10" in run else []
@@ -97,6 +94,22 @@ def forecast_figure(scene: Scene, pending: Collection[str] = ()) -> Figure:
         data=run[["observed", "forecast"]],
         labels=labels,
     )
+
+
+def _arranged(
+    observed: MapPanel, pairs: list[tuple[MapPanel, MapPanel]], aspect: float
+) -> list[list[MapPanel | None]]:
+    forecasts, errors = zip(*pairs, strict=True)
+    count = len(pairs)
+    # An error below its forecast is easier to read, so one row must be much larger to be chosen.
+    if map_height(1, 1 + 2 * count, aspect) > 1.35 * map_height(2, 1 + count, aspect):
+        return [[observed, *forecasts, *errors]]
+    across = math.ceil(count / math.ceil(count / _MOST_MODELS_ACROSS))
+    rows: list[list[MapPanel | None]] = []
+    for first in range(0, count, across):
+        block = slice(first, first + across)
+        rows += [[observed, *forecasts[block]], [None, *errors[block]]]
+    return rows
 
 
 def _model_panels(

@@ -13,6 +13,7 @@ from aeroviz.plots.scales import Scale, rgb
 LON, LAT = hv.Dimension("lon", label="Longitude (°E)"), hv.Dimension("lat", label="Latitude (°N)")
 KEY_WIND_SPEED = 5  # m/s: an arrow this fast is as long as the gap between arrows
 _ARROWS_ACROSS = 11
+_ROOM_FOR_HALOS = 500  # stations; with more, their rims would hide the map
 _INK = "#222b38"
 
 
@@ -119,18 +120,20 @@ def _dots(basemap: Basemap, scale: Scale, dots: xr.DataArray, dot_scale: float) 
     lon = np.where(np.isfinite(values), basemap.place(sites["lon"].to_numpy()), np.nan)
     columns = (lon, sites["lat"].to_numpy(), values, sites["label"].to_numpy())
     where = [LON.clone(range=basemap.warp.bounds[::2]), LAT]
-    size = dot_scale * (9 if len(sites) <= 150 else 7 if len(sites) <= 500 else 4.5)
+    crowded = len(sites) > _ROOM_FOR_HALOS
+    size = dot_scale * (4.5 if crowded else 9 if len(sites) <= 150 else 7)
+    marks = theme.style(
+        hv.Points(columns, where, [value_dimension(scale), "site"]),
+        name="dots",
+        scale=scale,
+        color="value",
+        size=size,
+        edge=_INK,
+        line_width=0.2 if crowded else 0.7,
+        hover=[("Station", f"@site: @value{_digits(scale)} {scale.unit}")],
+    )
+    if crowded:
+        return [marks]
     halo = hv.Points(columns[:2], where)
-    return [
-        theme.style(halo, name="dots", color="white", alpha=0.6, size=size + 2.4, line_width=0),
-        theme.style(
-            hv.Points(columns, where, [value_dimension(scale), "site"]),
-            name="dots",
-            scale=scale,
-            color="value",
-            size=size,
-            edge=_INK,
-            line_width=0.7,
-            hover=[("Station", f"@site: @value{_digits(scale)} {scale.unit}")],
-        ),
-    ]
+    halo = theme.style(halo, name="dots", color="white", alpha=0.6, size=size + 2.4, line_width=0)
+    return [halo, marks]

@@ -169,7 +169,7 @@ class MapPlayer:
                 below = sum(each.name in ("field", "veil") for each in figure.renderers)
                 figure.renderers[below:below] = outlines
             _share_sources(figure, veils)
-            _add_tools(figure, scrolls=len(sheet.rows) > 2)
+            _add_tools(figure, scrolls=sheet.scrolls)
             figure.center.extend(self._cross)
             figures.append(figure)
         return figures
@@ -209,14 +209,23 @@ class MapPlayer:
     def _arrange(self, sheet: MapSheet, dark: bool) -> models.GridBox:
         children: list[Any] = []
         tracks: list[str] = []
+
+        def add_player() -> None:
+            if len(sheet.captions) > 1:
+                bar = models.Row(self.toggle, self._slider, spacing=12, margin=(6, 0, 0, 0))
+                bar.sizing_mode = "stretch_width"
+                children.append((bar, len(tracks), 0, 1, sheet.columns))
+                tracks.append("auto")
+
+        if sheet.scrolls:  # Below the maps it would be out of sight.
+            add_player()
         figures = iter(self.figures)
         legend = "".join(map(markup.colour_bar, sheet.scales))
         legend += f"<div>{''.join(map(markup.remark, sheet.notes))}</div>" if sheet.notes else ""
         has_gap = any(None in row for row in sheet.rows)
         if not has_gap:
-            children.append(
-                (_text(f'<div class="av-legend">{legend}</div>'), 0, 0, 1, sheet.columns)
-            )
+            wide = _text(f'<div class="av-legend">{legend}</div>')
+            children.append((wide, len(tracks), 0, 1, sheet.columns))
             tracks.append("auto")
         for row in sheet.rows:
             for column, panel in enumerate(row):
@@ -229,16 +238,8 @@ class MapPlayer:
                     children.append((tall, len(tracks), column, 2, 1))
                     has_gap = False
             tracks += ["auto", f"minmax({_LEAST_MAP_HEIGHT}px, 1fr)"]
-        if len(sheet.captions) > 1:
-            bar = models.Row(
-                self.toggle,
-                self._slider,
-                sizing_mode="stretch_width",
-                spacing=12,
-                margin=(6, 0, 0, 0),
-            )
-            children.append((bar, len(tracks), 0, 1, sheet.columns))
-            tracks.append("auto")
+        if not sheet.scrolls:
+            add_player()
         colours = theme.DARK if dark else theme.LIGHT
         return models.GridBox(
             children=children,

@@ -54,6 +54,11 @@ class MapSheet:
         return list(dict.fromkeys(panel.scale for panel in self.panels))
 
     @property
+    def scrolls(self) -> bool:
+        """Whether it has more rows than fit on a small screen."""
+        return len(self.rows) > 2
+
+    @property
     def columns(self) -> int:
         return max(len(row) for row in self.rows)
 

@@ -141,3 +141,12 @@ def test_the_same_figures_draw_with_matplotlib(workspace, view):
             drawn = hv.render(figure.element("matplotlib"), backend="matplotlib")
             drawn.savefig(io.BytesIO(), format="png", dpi=20)
             assert drawn.axes[0].has_data()
+
+
+def test_many_models_wrap_into_blocks_that_each_begin_with_the_observations(workspace):
+    names = list("abcdefg")
+    shell = open_shell(workspace, f"models={','.join(names)}", dict.fromkeys(names, ten_too_high))
+    (figure,) = shell.view.figures
+    titles = [[panel and panel.title for panel in row] for row in figure.sheet.rows]
+    assert titles[::2] == [["Observed", *"abcd"], ["Observed", *"efg"]]
+    assert titles[3] == [None, "e error", "f error", "g error"]
