@@ -75,7 +75,10 @@ def _report_steps(steps: list[Step]) -> list[str]:
     beside = [s for s in usual if long.began <= s.began + s.seconds <= long.began + long.seconds]
     print(f"pages opened: {_spread([s.seconds for s in usual if s.action == 'open'])}")
     print(f"views changed: {_spread([s.seconds for s in usual if s.action != 'open'])}")
-    print(f"long job: {long.seconds:.0f} s. Done meanwhile: {_spread([s.seconds for s in beside])}")
+    print(f"long job: {long.seconds:.0f} s. Done meanwhile:")
+    for what, one_run in (("pages and Forecast views", True), ("views of the month", False)):
+        seconds = [s.seconds for s in beside if (s.action in ("open", "Forecast")) == one_run]
+        print(f"  {what}: {_spread(seconds)}")
     faults = [] if beside else ["nobody got anything done during the long job"]
     if not any(step.action == "failing job" for step in steps):
         faults.append("the failed job's cause was not shown, or its page did not live on")
