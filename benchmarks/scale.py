@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import cache
 from multiprocessing import get_context
@@ -38,23 +38,39 @@ class Size:
     stations: int = 200
     cells: int = 80  # a side
     models: int = 3  # with persistence
-    left_out: tuple[str, ...] = ()  # features that take minutes, unless they are asked for
+    left_out: tuple[str, ...] = ()  # unless `--only` asks for them
 
     @property
     def job(self) -> int:
         return self.days * self.starts_a_day * self.stations * self.cells**2 * self.models
 
 
+# It runs a network from each start, which takes many minutes for a year.
+_OF_EVERY_RUN = ("view probability",)
+# With all four, each of these goes through 4,000 million pairs or more, in a minute or more.
+_OF_EVERY_PAIR = (
+    *("verify *", "forecast a period", "report *", "archive", "api verify"),
+    *(
+        f"view {key}"
+        for key in ("bias", "means", "classes", "skill", "scores", "spatial", "fields")
+    ),
+    *(f"view {key}" for key in ("cities", "gains", "diagrams", "scatter", "performance")),
+    *(f"view {key}" for key in ("categories", "cycle", "calendar", "scorecard", "winners")),
+)
 USUAL = Size("usual")
+_YEAR = Size("a year of hourly starts", days=365, starts_a_day=24, left_out=_OF_EVERY_RUN)
 SIZES = {
     "usual": USUAL,
-    "small": Size("small", days=10, stations=12, cells=12, models=2),
+    "small": Size("small", days=10, stations=12, cells=12),
     "stations": Size("2,000 stations", stations=2000),
     "models": Size("ten models", models=10),
     "grid": Size("500×500", cells=500),
-    "starts": Size("a year of hourly starts", days=365, starts_a_day=24),
-    "all": Size("all four", days=365, starts_a_day=24, stations=2000, cells=500, models=10),
-}
+    "starts": _YEAR,
+    "all": replace(
+        _YEAR, title="all four", stations=2000, cells=500, models=10,
+        left_out=(*_OF_EVERY_RUN, *_OF_EVERY_PAIR),
+    ),
+}  # fmt: skip
 
 
 @cache
@@ -74,9 +90,11 @@ def _new_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, get_context("spawn"))
 
 
-def measure(
-    size: Size, workspace: Path, wanted: Callable[[str], bool]
-) -> Iterator[tuple[str, Outcome]]:
+def measure(size: Size, workspace: Path, only: list[str] | None) -> Iterator[tuple[str, Outcome]]:
+    def wanted(feature: str) -> bool:
+        named = any(fnmatch(feature, pattern) for pattern in only or size.left_out)
+        return named if only else not named
+
     # The workspace has no downloaded examples, which `list` would open too.
     os.environ.update(AEROVIZ_CACHE=str(workspace / "cache"), AEROVIZ_DOWNLOADS=str(workspace))
     if not (workspace / "data").exists():
@@ -130,15 +148,9 @@ def main() -> int:
     outcomes: dict[str, dict[str, Outcome]] = {}
     for name in [name for name in SIZES if name in (options.size or SIZES)]:
         size, outcomes[name] = SIZES[name], {}
-
-        def wanted(feature: str, size: Size = size) -> bool:
-            if options.only:
-                return any(fnmatch(feature, pattern) for pattern in options.only)
-            return feature not in size.left_out
-
         with scratch_folder() as scratch:
             workspace = (options.keep or scratch).absolute() / name
-            for feature, outcome in measure(size, workspace, wanted):
+            for feature, outcome in measure(size, workspace, options.only):
                 outcome = judged(outcome, size, outcomes.get("usual", {}).get(feature))
                 outcomes[name][feature] = outcome
                 print(json.dumps({"size": name, "feature": feature, **outcome}), flush=True)

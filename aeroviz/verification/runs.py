@@ -20,7 +20,7 @@ from aeroviz.verification.slices import city_members
 
 # Two values agree if they are this close: a share of the larger, or µg/m³ in clean air.
 CLOSE_SHARE, CLOSE_AMOUNT = 0.25, 10.0
-_MOST_VALUES_KEPT = 15_000_000  # for each model
+_MOST_VALUES_KEPT = 8_000_000  # for each model
 
 _city_runs: WeakKeyDictionary[Forecaster, dict[pd.Timestamp, np.ndarray]] = WeakKeyDictionary()
 
