@@ -36,12 +36,14 @@ def _fail(case: Case, starts: pd.DatetimeIndex) -> xr.DataArray:
 
 
 def _cached(keys: Sequence[str], compute: Callable[[list[int]], np.ndarray]) -> list[np.ndarray]:
+    runs = [cache.run_of(key) for key in keys]  # whichever of their parts is asked for
+
     def told(positions: list[int]) -> np.ndarray:
         forecasts = compute(positions)
-        _say(computed=[keys[position] for position in positions])
+        _say(computed=[runs[position] for position in positions])
         return forecasts
 
-    _say(asked=list(keys))
+    _say(asked=runs)
     return cache.cached(keys, told)
 
 

@@ -7,10 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from aeroviz.core.files import atomic, cache_folder
+from aeroviz.core.files import atomic, cache_folder, digest
 from aeroviz.core.locks import locked
 
 _WAITING = "Waiting for a forecast that another job is computing"
+_RUN_DIGITS = 22  # of a key's 32
+
+
+def part_key(run: str, *part: object) -> str:
+    """The key of one part of a run. Those who ask for its parts wait for each other."""
+    return run[:_RUN_DIGITS] + digest(*part)[_RUN_DIGITS:]
+
+
+def run_of(key: str) -> str:
+    return key[:_RUN_DIGITS].ljust(len(key), "0")
 
 
 def _file(key: str) -> Path:
@@ -30,6 +40,11 @@ def _load(key: str) -> np.ndarray | None:
     return forecast
 
 
+def keep(key: str, forecast: np.ndarray) -> None:
+    with atomic(_file(key)) as scratch:
+        np.save(scratch, forecast)
+
+
 def cached(keys: Sequence[str], compute: Callable[[list[int]], np.ndarray]) -> list[np.ndarray]:
     """The forecast for each key. `compute` is given the positions of those that are missing."""
     found = {key: _load(key) for key in keys}
@@ -37,11 +52,10 @@ def cached(keys: Sequence[str], compute: Callable[[list[int]], np.ndarray]) -> l
     with ExitStack() as locks:
         # Taken in one order by everyone, so that two overlapping requests cannot deadlock.
         for key in missing:
-            locks.enter_context(locked(_file(key).with_suffix(".lock"), _WAITING))
+            locks.enter_context(locked(_file(run_of(key)).with_suffix(".lock"), _WAITING))
             found[key] = _load(key)
         if positions := sorted(keys.index(key) for key in missing if found[key] is None):
             for position, forecast in zip(positions, compute(positions), strict=True):
                 found[keys[position]] = forecast
-                with atomic(_file(keys[position])) as scratch:
-                    np.save(scratch, forecast)
+                keep(keys[position], forecast)
     return [np.asarray(found[key]) for key in keys]

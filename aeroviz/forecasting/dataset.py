@@ -21,15 +21,17 @@ from aeroviz.readers.netcdf import writing_netcdf
 def forecast_dataset(forecaster: Forecaster, starts: pd.DatetimeIndex) -> xr.Dataset:
     """The forecast on the model's grid (the case's, if it has none) and at the case's sites."""
     card, case = forecaster.card, forecaster.case
+    # First, because a run for its quantiles leaves the rest in the cache too.
+    quantiles = forecaster.predict_quantiles(starts) if card.quantiles and card.grid else None
     predicted = forecaster.predict(starts)
     dataset, place, mapping = map_coordinates(card.grid or case.grid)
     described = variable_attributes(card.species)
     fields = predicted if card.grid else forecaster.on_grid(starts)
     dataset[card.species] = (("start", "lead", *place), fields, described | mapping)
-    if card.quantiles and card.grid:
+    if quantiles is not None:
         dataset[f"{card.species}_quantiles"] = (
             ("start", "lead", "quantile", *place),
-            forecaster.predict_quantiles(starts),
+            quantiles,
             {"long_name": f"quantiles of {described['long_name']}", "units": "ug m-3"} | mapping,
         )
         dataset.coords["quantile"] = list(card.quantiles)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from aeroviz.core.files import digest
 from aeroviz.core.grid import Grid
 from aeroviz.core.progress import report
 from aeroviz.core.variables import VARIABLES
-from aeroviz.forecasting.cache import cached, is_cached
+from aeroviz.forecasting.cache import cached, is_cached, keep, part_key
 from aeroviz.forecasting.checkpoint import Checkpoint
 from aeroviz.forecasting.forecaster import Card, Forecaster
 from aeroviz.forecasting.streams import Field, Stream, Table, describe, is_hindcast, tabulate
@@ -28,8 +28,11 @@ if TYPE_CHECKING:
 # Takes an input as (start, hour, y, x) and its hours after the start; returns its stand-in.
 Edit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-# Parts of a network's output. They are cached apart, as the quantiles are larger and seldom read.
-_BEST_ESTIMATE, _QUANTILES = slice(0, 1), slice(1, None)
+# The best estimate, the quantiles' maps, and the quantiles at the sites. They are cached apart,
+# since the second is much the largest and seldom read.
+Part = Literal["best", "quantiles", "sites"]
+
+_MOST_VALUES_KEPT_UNASKED = 2_000_000
 _MOST_STARTS_AT_ONCE = 32
 _MOST_VALUES_AT_ONCE = 150_000_000
 _LOADING = threading.Lock()
@@ -93,18 +96,17 @@ class TrainedForecaster(Forecaster):
         return None
 
     def predict(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        return self._outputs(starts, _BEST_ESTIMATE)[:, :, 0]
+        return self._outputs(starts, "best")
 
     def predict_quantiles(self, starts: pd.DatetimeIndex) -> np.ndarray:
         if not self.design.quantiles:
             return super().predict_quantiles(starts)
-        return self._outputs(starts, _QUANTILES)
+        return self._outputs(starts, "quantiles")
 
     def quantiles_at_sites(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        """Cached without their maps, of which a period's would fill the cache."""
         if not self.design.quantiles:
             return super().quantiles_at_sites(starts)
-        return self._outputs(starts, _QUANTILES, at_sites=True)
+        return self._outputs(starts, "sites")
 
     def predict_edited(self, starts: pd.DatetimeIndex, edits: Mapping[str, Edit]) -> np.ndarray:
         """As `predict`, with some of `streams` changed first. Nothing is cached."""
@@ -114,14 +116,14 @@ class TrainedForecaster(Forecaster):
         for name, edit in edits.items():
             hours = np.array(self.streams[name].hours)
             tables[name] = tables[name].holding(edit(tables[name].dense(), hours))
-        return self._run(tables, _BEST_ESTIMATE, partial(self._report, 0, 1))[:, self._leads, 0]
+        return self._run(tables, partial(self._report, 0, 1))[:, self._leads, 0]
 
     def read_inputs(self, starts: pd.DatetimeIndex) -> dict[str, Table]:
         """Each stream as the network gets it; `dense()` is (start, hour, ...)."""
         return {name: tabulate(stream, self.case, starts) for name, stream in self.streams.items()}
 
     def is_cached(self, starts: pd.DatetimeIndex) -> np.ndarray:
-        return np.array([is_cached(self._key(start, _BEST_ESTIMATE)) for start in starts], bool)
+        return np.array([is_cached(self._key(start, "best")) for start in starts], bool)
 
     def has_run(self, starts: pd.DatetimeIndex) -> np.ndarray:
         reached = np.ones(len(starts), dtype=bool)
@@ -151,27 +153,30 @@ class TrainedForecaster(Forecaster):
         }
         return {name: tabulate(probe, self.case, starts).ends for name, probe in probes.items()}
 
-    def _key(self, start: pd.Timestamp, part: slice, sites: bytes | None = None) -> str:
+    def _key(self, start: pd.Timestamp, part: Part) -> str:
         inputs = [stream.fingerprint(self.case, start) for stream in self.streams.values()]
-        return digest(
-            self.checkpoint.key, part, sites, start.isoformat(), self.card.hindcast, inputs
-        )
+        run = digest(self.checkpoint.key, start.isoformat(), self.card.hindcast, inputs)
+        places = self.case.sites[["lon", "lat"]].to_numpy(float) if part == "sites" else np.empty(0)
+        return part_key(run, part, places.tobytes())
 
-    def _outputs(self, starts: pd.DatetimeIndex, part: slice, at_sites: bool = False) -> np.ndarray:
-        """(start, lead, part, y, x), or (start, lead, part, site)."""
-        _, maps, *place = self._shape(part)
-        sites = None
-        if at_sites:
-            positions = self.case.sites[["lon", "lat"]].to_numpy(float)
-            place, sites = [len(positions)], positions.tobytes()
-        outputs = np.empty((len(starts), len(self._leads), maps, *place), dtype=np.float32)
-        keys = [self._key(start, part, sites) for start in starts]
+    def _part(self, whole: np.ndarray, part: Part) -> np.ndarray:
+        values = whole[:, :, 0] if part == "best" else whole[:, :, 1:]
+        return self.to_sites(values) if part == "sites" else values
+
+    def _outputs(self, starts: pd.DatetimeIndex, part: Part) -> np.ndarray:
+        """(start, lead, y, x); for quantiles (start, lead, quantile, then y and x, or site)."""
+        shape = self._part(np.empty((0, *self._shape()), dtype=np.float32), part).shape[2:]
+        outputs = np.empty((len(starts), len(self._leads), *shape), dtype=np.float32)
+        keys = [self._key(start, part) for start in starts]
         size = _MOST_STARTS_AT_ONCE if all(map(is_cached, keys)) else self._starts_at_once()
 
         def run(first: int, missing: list[int]) -> np.ndarray:
-            tables = self.read_inputs(starts[first:][missing])
-            fields = self._run(tables, part, partial(self._report, first, len(starts)))
-            return self.to_sites(fields) if at_sites else fields
+            due = starts[first:][missing]
+            whole = self._run(self.read_inputs(due), partial(self._report, first, len(starts)))
+            for other in self._parts_kept() - {part}:
+                for start, values in zip(due, self._part(whole, other), strict=True):
+                    keep(self._key(start, other), values)
+            return self._part(whole, part)
 
         for first in range(0, len(starts), size):
             self._report(first, len(starts))
@@ -182,13 +187,19 @@ class TrainedForecaster(Forecaster):
             self._report(len(starts), len(starts))
         return outputs
 
+    def _parts_kept(self) -> set[Part]:
+        """What a run leaves in the cache, whichever part was asked for."""
+        if not self.design.quantiles:
+            return {"best"}
+        small = math.prod(self._shape()) <= _MOST_VALUES_KEPT_UNASKED
+        return {"best", "sites", "quantiles"} if small else {"best", "sites"}
+
     def _report(self, done: int, total: int) -> None:
         report(f"Running {self.card.name}", done, total)
 
-    def _shape(self, part: slice = slice(None)) -> tuple[int, ...]:
+    def _shape(self) -> tuple[int, ...]:
         """Of one start's output, on all of the checkpoint's leads."""
-        maps = range(1 + len(self.design.quantiles))[part]
-        return len(self.design.leads), len(maps), *self.design.grid.shape
+        return len(self.design.leads), 1 + len(self.design.quantiles), *self.design.grid.shape
 
     def _starts_at_once(self) -> int:
         """Few on a CPU, where each takes long enough to want its own progress."""
@@ -199,17 +210,15 @@ class TrainedForecaster(Forecaster):
         with _LOADING:
             return _engine_of(self.checkpoint)
 
-    def _run(
-        self, tables: Mapping[str, Table], part: slice, check_in: Callable[[], None] | None = None
-    ) -> np.ndarray:
+    def _run(self, tables: Mapping[str, Table], check_in: Callable[[], None]) -> np.ndarray:
         leads = np.array(self.design.leads)
         ends = np.min([table.ends for table in tables.values()], axis=0)
-        outputs = np.full((len(ends), *self._shape(part)), np.nan, dtype=np.float32)
+        outputs = np.full((len(ends), *self._shape()), np.nan, dtype=np.float32)
         if len(runnable := np.flatnonzero(ends > leads[0])):
             engine = self._engine()
             try:
-                whole = engine.run(tables, runnable, check_in).reshape(-1, *self._shape())
-                outputs[runnable] = whole[:, :, part]
+                made = engine.run(tables, runnable, check_in)
+                outputs[runnable] = made.reshape(-1, *self._shape())
             except (KeyError, ValueError, RuntimeError) as error:
                 cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
                 raise AeroVizError(f"{self.checkpoint.path}: it does not run ({cause})") from error

@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ from tests.support.small_case import STATIONS, case_folder, make_case, write_run
 def outputs(checkpoint, case, starts=STARTS):
     """Run afresh: a cached forecast would hide an input that its key overlooks."""
     model = TrainedForecaster(checkpoint, case)
-    return model._run(model.read_inputs(starts), slice(None))
+    return model._run(model.read_inputs(starts), lambda: None)
 
 
 def at_stations(checkpoint, case, starts=STARTS):
@@ -220,19 +221,19 @@ def test_quantiles_rise_and_are_never_negative(case, guided):
     assert (np.diff(quantiles, axis=2) > 0).all()
 
 
-def test_quantiles_take_room_in_the_cache_only_once_they_are_asked_for(
-    case, guided, tmp_path, monkeypatch
+@pytest.mark.parametrize(("room", "runs"), [(10**9, 1), (0, 2)])
+def test_one_run_serves_every_part_but_large_maps_of_quantiles(
+    case, guided, tmp_path, monkeypatch, room, runs
 ):
-    monkeypatch.setenv("AEROVIZ_CACHE", str(tmp_path))
     model, whole = TrainedForecaster(guided, case), outputs(guided, case)
+    monkeypatch.setenv("AEROVIZ_CACHE", str(tmp_path))
+    monkeypatch.setattr("aeroviz.forecasting.trained._MOST_VALUES_KEPT_UNASKED", room)
+    monkeypatch.setattr(model, "_run", network := Mock(wraps=model._run))
     np.testing.assert_array_equal(model.predict(STARTS), whole[:, :, 0])
-    [file] = tmp_path.glob("forecasts/*.npy")
-    assert np.load(file).size == whole[:, :, 0].size
-    at_sites = model.to_sites(whole[:, :, 1:])
-    np.testing.assert_array_equal(model.quantiles_at_sites(STARTS), at_sites)
-    [other] = set(tmp_path.glob("forecasts/*.npy")) - {file}
-    assert np.load(other).size == at_sites.size
+    np.testing.assert_array_equal(model.quantiles_at_sites(STARTS), model.to_sites(whole[:, :, 1:]))
+    assert network.call_count == 1
     np.testing.assert_array_equal(model.predict_quantiles(STARTS), whole[:, :, 1:])
+    assert network.call_count == runs
 
 
 def test_many_stations_share_a_few_places(case, tmp_path):
