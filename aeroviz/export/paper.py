@@ -4,7 +4,6 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import holoviews as hv
@@ -55,7 +54,6 @@ def typesetting(paper: Paper) -> Iterator[None]:
         "svg.fonttype": "none", "svg.hashsalt": "aeroviz",
     }  # fmt: skip
     with theme.drawing("matplotlib"), mpl.rc_context():
-        import_module("holoviews.plotting.mpl")
         mpl.rcdefaults()
         mpl.rcParams.update(settings)
         yield

@@ -80,12 +80,16 @@ def model_dash(name: str) -> str:
 @contextmanager
 def drawing(backend: Backend = "bokeh", *, dark: bool = False) -> Iterator[None]:
     """Make and render elements inside this block, from any thread."""
-    token = _target.set((backend, DARK if dark else LIGHT))
-    try:
-        with _options_lock:
+    with _options_lock:
+        import_module(f"holoviews.plotting.{'mpl' if backend == 'matplotlib' else backend}")
+        token = _target.set((backend, DARK if dark else LIGHT))
+        # HoloViews mixes the default styles of its current back end into any other's plots.
+        current, hv.Store.current_backend = hv.Store.current_backend, backend
+        try:
             yield
-    finally:
-        _target.reset(token)
+        finally:
+            hv.Store.current_backend = current
+            _target.reset(token)
 
 
 def shade() -> Shade:

@@ -7,6 +7,7 @@ import holoviews as hv
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.colors import to_hex
 from PIL import Image
 
 from aeroviz import AeroVizError
@@ -14,6 +15,7 @@ from aeroviz.export import animation, fonts
 from aeroviz.export.paper import JOURNAL, typesetting
 from aeroviz.export.saving import save_figure
 from aeroviz.export.static import Typeset, picture
+from aeroviz.plots.theme import LIGHT
 from tests.support.presenting import MARKUP, svg_texts
 from tests.support.screen import FORMULA_CITY, MODEL
 
@@ -140,9 +142,13 @@ def test_the_data_behind_a_figure_keeps_its_values_names_and_labels(run, cities,
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("view", ["cities", "episodes"])
-def test_a_series_in_time_keeps_its_dashes_and_draws_without_a_warning(figures_of, view):
-    (series,) = [each for each in figures_of(f"view={view}") if "time" in each.data]
-    (axes,) = hv.render(series.element("matplotlib"), backend="matplotlib").axes
+def test_a_printed_series_keeps_its_dashes_and_colours_after_a_web_plot(figures_of, monkeypatch):
+    (series,) = [each for each in figures_of("view=episodes") if "time" in each.data]
+    series.bokeh()
+    monkeypatch.setattr(hv.Store, "current_backend", "bokeh")
+    with typesetting(JOURNAL):
+        (axes,) = Typeset(series, JOURNAL).sheet.canvas.axes
     dashed = {line.get_label(): line.get_linestyle() != "-" for line in axes.lines}
     assert (dashed["persistence"], dashed[MODEL]) == (True, False)
+    assert [to_hex(span.get_facecolor()) for span in axes.patches] == [LIGHT.episode]
+    assert hv.Store.current_backend == "bokeh"
