@@ -139,8 +139,8 @@ def fractions_skill(
     def add(pairs: Pairs) -> np.ndarray:
         sums = np.zeros((len(sizes), 3, len(pairs.forecasts), len(groups.row_labels)))
         for model, codes, f, o in _batches(pairs, groups):
-            np.add.at(sums[:, 0, model], (..., codes), np.count_nonzero(np.isfinite(o), axis=-1))
-            np.add.at(sums[:, 1:, model], (..., codes), fraction_sums(f, o, threshold, each))
+            np.add.at(sums[:, 0, model].T, codes, np.isfinite(o).sum(axis=-1, keepdims=True))
+            np.add.at(sums[:, 1:, model].T, codes, fraction_sums(f, o, threshold, each).T)
         return sums
 
     key = ("fractions", query.table, as_names(by), threshold, tuple(sizes))

@@ -129,6 +129,10 @@ def test_a_gridded_truth_has_days_cities_and_fss(analysis):
     skill = fractions_skill(comparison, threshold=75)
     assert skill.loc[skill["model"] == "m", "fss"].tolist() == [1, 1, 1, 1]
     assert skill.loc[skill["model"] == "persistence", "fss"].is_monotonic_increasing
+    by_lead = fractions_skill(comparison, by="lead", threshold=75)
+    alone = fractions_skill(comparison, Selection(leads=(12, 12)), threshold=75)
+    np.testing.assert_allclose(by_lead.query("lead == 12")[["n", "fss"]], alone[["n", "fss"]], 1e-6)
+    assert set(skill["n"]) == {sample(comparison).pairs}
     assert fractions_skill(comparison, threshold=900)["fss"].isna().all()
 
 
