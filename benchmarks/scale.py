@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import cache
 from multiprocessing import get_context
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ Group = Callable[[features.Bench], dict[str, Callable[[], object]]]
 MOST_MEGABYTES = 4000
 _NOISE = 1.25
 _LEAST_SECONDS = 0.1  # Times below this are too short to compare.
+_QUICK_SECONDS = 2.0  # Features below this at every size share a row of the table.
 _MODELS = ("A", "yesterday", "B", "C", "D", "mean-14d", *(f"{name}-corrected" for name in "ABC"))
 
 
@@ -42,7 +44,8 @@ class Size:
 
     @property
     def job(self) -> int:
-        return self.days * self.starts_a_day * self.stations * self.cells**2 * self.models
+        chosen = self.models - 1  # Views of runs leave persistence out.
+        return self.days * self.starts_a_day * self.stations * self.cells**2 * chosen
 
 
 # It runs a network from each start, which takes many minutes for a year.
@@ -117,26 +120,33 @@ def judged(outcome: Outcome, size: Size, usual: Outcome | None) -> Outcome:
     return outcome | {"passed": not failed}
 
 
+def _cell(outcome: Outcome | None) -> str:
+    if outcome is None:
+        return "–"
+    seconds = max(outcome["seconds"], _LEAST_SECONDS)
+    text = "error" if "error" in outcome else f"{seconds:.{int(seconds < 9.95)}f}"
+    return text if outcome["passed"] else f"**{text}**"
+
+
 def markdown(outcomes: dict[str, dict[str, Outcome]]) -> str:
     """From outcomes by size and feature. A dash is unmeasured, and bold failed."""
-
-    def cell(outcome: Outcome | None) -> str:
-        if outcome is None:
-            return "–"
-        seconds = outcome["seconds"]
-        text = "error" if "error" in outcome else f"{seconds:.{int(seconds < 9.95)}f}"
-        return text if outcome["passed"] else f"**{text}**"
-
-    columns = {SIZES[name].title: own for name, own in outcomes.items() if own}
-    names = dict.fromkeys(feature for own in columns.values() for feature in own)
-    peaks = (max(each["megabytes"] for each in own.values()) for own in columns.values())
-    rows = [
-        ["seconds", *columns],
-        ["---"] * (1 + len(columns)),
-        *([name, *(cell(own.get(name)) for own in columns.values())] for name in names),
-        ["most memory, GB", *(f"{peak / 1000:.1f}" for peak in peaks)],
+    columns = [own for own in outcomes.values() if own]
+    names = dict.fromkeys(feature for own in columns for feature in own)
+    found = {name: [own.get(name) for own in columns] for name in names}
+    quick = [
+        name
+        for name, row in found.items()
+        if all(each and each["passed"] and each["seconds"] < _QUICK_SECONDS for each in row)
     ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = {name: [*map(_cell, row)] for name, row in found.items() if name not in quick}
+    if quick:
+        slowest = (max((own[name] for name in quick), key=itemgetter("seconds")) for own in columns)
+        rows[f"the slowest of {len(quick)} others"] = [*map(_cell, slowest)]
+    peaks = (max(each["megabytes"] for each in own.values()) for own in columns)
+    rows["most memory, GB"] = [f"{peak / 1000:.1f}" for peak in peaks]
+    titles = [SIZES[name].title for name, own in outcomes.items() if own]
+    lines = [("seconds", titles), ("---", ["---"] * len(titles)), *rows.items()]
+    return "\n".join(f"| {' | '.join([name, *cells])} |" for name, cells in lines)
 
 
 def main() -> int:
