@@ -50,8 +50,8 @@ class Size:
 
 # It runs a network from each start, which takes many minutes for a year.
 _OF_EVERY_RUN = ("view probability",)
-# With all four, each of these goes through 4,000 million pairs or more, in a minute or more.
-_OF_EVERY_PAIR = (
+# With all four, each goes through the whole year as `verify` does, in 40 s to many minutes.
+_OF_THE_WHOLE_YEAR = (
     *("verify *", "forecast a period", "report *", "archive", "api verify"),
     *(
         f"view {key}"
@@ -71,7 +71,7 @@ SIZES = {
     "starts": _YEAR,
     "all": replace(
         _YEAR, title="all four", stations=2000, cells=500, models=10,
-        left_out=(*_OF_EVERY_RUN, *_OF_EVERY_PAIR),
+        left_out=(*_OF_EVERY_RUN, *_OF_THE_WHOLE_YEAR),
     ),
 }  # fmt: skip
 
