@@ -1,5 +1,6 @@
 """Options and terminal output that the commands share."""
 
+import gc
 import sys
 import time
 from collections.abc import Iterator
@@ -29,7 +30,13 @@ ModelsOption = Annotated[
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 
 _QUIET_SECONDS = 1.0
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _LOG_EVERY_SECONDS = 10.0
+
+
+def collect_garbage_seldom() -> None:
+    """Plots are very many small objects: the usual pace spends a seventh of the time on them."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def note(message: str) -> None:

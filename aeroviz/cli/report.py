@@ -1,16 +1,18 @@
 """`aeroviz report`."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from aeroviz.cli.common import ForceOption, ModelsOption, PeriodOption, WorkspaceOption
+from aeroviz.cli.common import (
+    ForceOption,
+    ModelsOption,
+    PeriodOption,
+    WorkspaceOption,
+    collect_garbage_seldom,
+)
 from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
-
-# Plots are made of very many small objects, and looking for garbage took a seventh of the time.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def command(
@@ -36,7 +38,7 @@ def command(
     workspace: WorkspaceOption = Path(),
 ) -> None:
     """Write the briefing: one HTML file that needs no network, or slides."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_garbage_seldom()
     from aeroviz.api.report import report
 
     written = report(

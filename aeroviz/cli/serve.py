@@ -6,10 +6,8 @@ from typing import Annotated
 
 import typer
 
-from aeroviz.cli.common import WorkspaceOption
+from aeroviz.cli.common import WorkspaceOption, collect_garbage_seldom
 from aeroviz.cli.predictions import PredictionsOption, TrainedOnOption, named_predictions
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # about as many as one view makes
 
 
 def command(
@@ -49,7 +47,7 @@ def command(
         from aeroviz.api.serve import serve
     finally:
         gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collect_garbage_seldom()
         gc.enable()
 
     given = named_predictions(predictions, trained_on)

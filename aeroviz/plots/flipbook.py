@@ -23,7 +23,9 @@ class Flipbook:
             if side in series:
                 named = zip(series.indexes["model"], series[side].to_numpy(), strict=True)
                 values |= {f"{kind} {name}": part for name, part in named}
-        self._data = {name: [part.astype(np.float32).ravel()] for name, part in values.items()}
+        self._data: dict[str, list[Any]] = {
+            name: [part.astype(np.float32).ravel()] for name, part in values.items()
+        }
         self._data |= {"picks": [self.picks], "titles": [list(titles)]}
 
     def turn_to(self, page: int, plot: Any) -> None:
