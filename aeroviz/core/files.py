@@ -14,6 +14,7 @@ from aeroviz.core.cache_size import note_written
 from aeroviz.core.version import __version__
 
 _ABANDONED_SECONDS = 24 * 3600
+_PACKAGE = Path(__file__).parent.parent
 
 
 def cache_folder() -> Path:
@@ -57,9 +58,24 @@ def _drop_abandoned(folder: Path) -> None:
                 path.unlink()
 
 
-def digest(*parts: object) -> str:
-    """A cache key for this version and these parts: bytes, or values with a complete `repr`."""
+def code_digest(*layers: str) -> bytes:
+    """Changes with these layers' code and tables, as the version need not between two commits.
+
+    Take it on import, so that it is of the code that runs and not of an upgrade made since.
+    """
     hasher = hashlib.sha256(__version__.encode())
+    files = (path for layer in layers for path in (_PACKAGE / layer).rglob("*.*"))
+    for path in sorted(path for path in files if path.suffix in (".py", ".csv")):
+        hasher.update(path.read_bytes())
+    return hasher.digest()
+
+
+_READING_CODE = code_digest("core", "readers", "cases")
+
+
+def digest(*parts: object) -> str:
+    """A cache key for today's readers and these parts: bytes, or values with a complete `repr`."""
+    hasher = hashlib.sha256(_READING_CODE)
     for part in parts:
         data = part if isinstance(part, bytes) else repr(part).encode()
         hasher.update(len(data).to_bytes(8, "little"))

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from aeroviz.core.files import atomic, cache_folder, digest
+from aeroviz.core.files import atomic, cache_folder, code_digest, digest
 from aeroviz.core.locks import locked
 
+_FORECASTING_CODE = code_digest("forecasting", "nets")
 _WAITING = "Waiting for a forecast that another job is computing"
 _RUN_DIGITS = 22  # of a key's 32
 
@@ -24,7 +25,7 @@ def run_of(key: str) -> str:
 
 
 def _file(key: str) -> Path:
-    return cache_folder() / "forecasts" / f"{key}.npy"
+    return cache_folder() / "forecasts" / f"{digest(_FORECASTING_CODE, key)}.npy"
 
 
 def is_cached(key: str) -> bool:

@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 from aeroviz.cases.case import open_case
+from aeroviz.core import files
 from aeroviz.forecasting.trained import TrainedForecaster
 from tests.support.models import PERIODS, train_tiny
 from tests.support.screen import open_shell
@@ -111,18 +112,43 @@ def test_a_change_gets_no_old_result(original, tmp_path, monkeypatch, change):
     assert after == numbers(open_app(home)) != before
 
 
-def test_another_version_reads_nothing_that_this_one_cached(original, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("code", "made_again"),
+    [
+        ("core.files._READING_CODE", {"files", "records", "forecasts"}),
+        ("forecasting.cache._FORECASTING_CODE", {"forecasts"}),
+    ],
+)
+def test_changed_code_reads_nothing_that_it_computes(
+    original, tmp_path, monkeypatch, code, made_again
+):
     monkeypatch.setenv("AEROVIZ_CACHE", str(tmp_path))
     numbers(open_app(original))
     cached = {path for path in tmp_path.glob("*/*") if path.suffix != ".lock"}
     assert {path.parent.name for path in cached} == {"files", "records", "forecasts"}
-    monkeypatch.setattr("aeroviz.core.files.__version__", "999")
+    monkeypatch.setattr(f"aeroviz.{code}", b"changed")
     session = open_app(original)
     model = session.scene.catalog.get("mine")
     assert isinstance(model, TrainedForecaster)
     assert not model.is_cached(model.case.starts(session.scene.period)).any()
     numbers(session)
-    assert sum(path.suffix != ".lock" for path in tmp_path.glob("*/*")) == 2 * len(cached)
+    new = {path for path in tmp_path.glob("*/*") if path.suffix != ".lock"} - cached
+    assert {path.parent.name for path in new} == made_again
+    assert len(new) == sum(path.parent.name in made_again for path in cached)
+
+
+def test_the_code_is_known_by_its_text_and_its_version(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_PACKAGE", tmp_path)
+    (module := tmp_path / "readers" / "tables" / "units.py").parent.mkdir(parents=True)
+    module.write_text("FACTOR = 1")
+    first = files.code_digest("readers")
+    module.touch()
+    module.with_suffix(".pyc").touch()
+    assert files.code_digest("readers") == first
+    edit(module, "1", "2")
+    second = files.code_digest("readers")
+    monkeypatch.setattr(files, "__version__", "999")
+    assert len({first, second, files.code_digest("readers")}) == 3
 
 
 @pytest.mark.parametrize(
