@@ -1,5 +1,6 @@
 """Run, verify and present neural forecasts of particulate matter."""
 
+import os
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 from aeroviz import api
 from aeroviz.core.errors import AeroVizError
 from aeroviz.core.version import __version__
+
+# After each product of matrices NumPy's threads would spin, taking a core from every other job.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 
 # Each verb is imported on first use, so that `import aeroviz` and `--help` answer at once.
 _VERBS = tuple(module.name for module in iter_modules(api.__path__))
