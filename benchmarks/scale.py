@@ -18,6 +18,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import aeroviz  # noqa: F401 - before NumPy, whose threads it sets up, as in the command
 from benchmarks import features
 from benchmarks.inputs import write_station_case
 from benchmarks.measure import scratch_folder
